@@ -20,7 +20,7 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    # Data flows one way: sim, history, verdict, diagnose, view, render. Each
+    # Data flows one way: sim, history, analysis, view, render. Each
     # package may import only what is listed for it, so none knows a lock.
     depguard:
       rules:
@@ -46,25 +46,18 @@ linters:
             - github.com/lockrace/lockrace/race_harness/internal/schedule
             - github.com/lockrace/lockrace/race_harness/internal/search
             - github.com/lockrace/lockrace/race_harness/internal/sim$
-            - github.com/lockrace/lockrace/race_harness/internal/verdict
-        verdict:
-          files: ["**/internal/verdict/*.go", "!$test"]
+            - github.com/lockrace/lockrace/race_harness/internal/analysis
+        analysis:
+          files: ["**/internal/analysis/*.go", "!$test"]
           allow:
             - $gostd
             - github.com/lockrace/lockrace/race_harness/internal/history
-        diagnose:
-          files: ["**/internal/diagnose/*.go", "!$test"]
-          allow:
-            - $gostd
-            - github.com/lockrace/lockrace/race_harness/internal/history
-            - github.com/lockrace/lockrace/race_harness/internal/verdict
         view:
           files: ["**/internal/view/*.go", "!$test"]
           allow:
             - $gostd
-            - github.com/lockrace/lockrace/race_harness/internal/diagnose
             - github.com/lockrace/lockrace/race_harness/internal/history
-            - github.com/lockrace/lockrace/race_harness/internal/verdict
+            - github.com/lockrace/lockrace/race_harness/internal/analysis
         render:
           files: ["**/internal/render/**/*.go", "!$test"]
           allow:
@@ -74,7 +67,7 @@ linters:
             - github.com/lockrace/lockrace/race_harness/internal/render
             - github.com/lockrace/lockrace/race_harness/internal/view
         no-terminal:
-          files: ["**/internal/catalog/**", "**/internal/level/*.go", "**/internal/race/*.go", "!$test"]
+          files: ["**/internal/catalog/**", "**/internal/game/levels/*.go", "**/internal/race/*.go", "!$test"]
           deny:
             - pkg: charm.land
             - pkg: github.com/charmbracelet

@@ -9,11 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	grid "github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -37,7 +37,7 @@ redlock       -    -     -              -          -         -            LO    
 incr          O    O     O              O          O         O            O     O        O`
 
 // surprise says how a verdict differs from the prediction, if it does.
-func surprise(lock, scenario string, v verdict.Verdict) string {
+func surprise(lock, scenario string, v analysis.Verdict) string {
 	var columns, row []string
 	for line := range strings.Lines(strings.TrimSpace(prediction)) {
 		if fields := strings.Fields(line); columns == nil {

@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // People keep schedule strings. testdata/s1.txt has those that the release of
@@ -29,7 +29,7 @@ func TestReleasedSchedulesStillReplay(t *testing.T) {
 
 		h, err := schedule.Replay(t.Context(), sim.Simulated(t), sim.Config{Lock: lock.Lock}, s)
 		if assert.NoError(t, err, text) {
-			_, found := verdict.Of(h).First(verdict.Kind(kind))
+			_, found := analysis.Of(h).First(analysis.Kind(kind))
 			assert.True(t, found, "%s no longer ends in %s", text, kind)
 		}
 	}

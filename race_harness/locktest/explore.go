@@ -6,14 +6,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A Search is the outcome of Explore.
@@ -81,5 +80,5 @@ func Replay(t *testing.T, scheduleString string, newLock func(Env) Locker, opts 
 }
 
 func (o options) verdictOn(h history.History) Verdict {
-	return verdictOf(race.Outcome{Verdict: verdict.Of(h), Diagnosis: diagnose.Of(h), Tried: true}, race.TellHistory(o.lock.Name, h))
+	return verdictOf(race.Outcome{Verdict: analysis.Of(h), Diagnosis: analysis.Diagnose(h), Tried: true}, race.TellHistory(o.lock.Name, h))
 }

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -75,8 +75,8 @@ func verdictOf(o race.Outcome, story view.Race) Verdict {
 	return out
 }
 
-func (v Verdict) counts() verdict.Verdict {
-	return verdict.Verdict{
+func (v Verdict) counts() analysis.Verdict {
+	return analysis.Verdict{
 		LostUpdates: v.LostUpdates, ForeignDeletes: v.ForeignDeletes, Overlaps: v.Overlaps, FailedUnlocks: v.FailedUnlocks,
 		Deadlocked: v.Deadlocked, Livelocked: v.Livelocked, Writes: v.Writes, Counter: v.Counter,
 	}

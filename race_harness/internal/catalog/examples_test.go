@@ -10,16 +10,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog/cure"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 func find(t *testing.T, name string) catalog.Entry {
@@ -42,10 +41,10 @@ func run(t *testing.T, lock, scenarioName string) (h history.History) {
 
 // outcome sums a race up: the kinds of harm, and the causes.
 func outcome(h history.History) string {
-	v := verdict.Of(h)
+	v := analysis.Of(h)
 	var kinds []string
-	for _, kind := range verdict.Kinds {
-		if _, ok := v.First(kind); ok && kind != verdict.Overlap {
+	for _, kind := range analysis.Kinds {
+		if _, ok := v.First(kind); ok && kind != analysis.Overlap {
 			kinds = append(kinds, string(kind))
 		}
 	}
@@ -55,19 +54,19 @@ func outcome(h history.History) string {
 	if kinds == nil {
 		return "ok"
 	}
-	return fmt.Sprintf("%s: %s", strings.Join(kinds, " "), strings.Join(diagnose.Of(h).Names(), " "))
+	return fmt.Sprintf("%s: %s", strings.Join(kinds, " "), strings.Join(analysis.Diagnose(h).Names(), " "))
 }
 
 // explore returns the causes of each harmful finding of a complete search.
-func explore(t *testing.T, lock string, bounds search.Bounds) map[verdict.Kind]string {
+func explore(t *testing.T, lock string, bounds search.Bounds) map[analysis.Kind]string {
 	config := sim.Config{Lock: find(t, lock).Lock}
 	result, err := search.Search{Bounds: bounds, Config: config}.Run(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
 	assert.True(t, result.Complete, lock)
-	found := map[verdict.Kind]string{}
+	found := map[analysis.Kind]string{}
 	for _, f := range result.Findings {
-		if f.Kind != verdict.Overlap {
-			found[f.Kind] = strings.Join(diagnose.Of(f.History).Names(), " ")
+		if f.Kind != analysis.Overlap {
+			found[f.Kind] = strings.Join(analysis.Diagnose(f.History).Names(), " ")
 		}
 	}
 	return found
@@ -103,11 +102,11 @@ func TestEachCallSiteMistakeFailsAndItsFixDoesNot(t *testing.T) {
 			t.Parallel()
 			h := run(t, mistake.Name, mistake.Scenario)
 			assert.Equal(t, want[mistake.Name], outcome(h))
-			for _, failure := range verdict.Of(h).Firsts {
-				c, _ := cure.For(mistake.Name, diagnose.Of(h), diagnose.Explain(h, failure.Event))
+			for _, failure := range analysis.Of(h).Firsts {
+				c, _ := cure.For(mistake.Name, analysis.Diagnose(h), analysis.Explain(h, failure.Event))
 				assert.Equal(t, mistake.Fix, c.Lock)
 			}
-			fixed := verdict.Of(run(t, mistake.Fix, mistake.Scenario))
+			fixed := analysis.Of(run(t, mistake.Fix, mistake.Scenario))
 			assert.True(t, fixed.OK())
 			assert.Equal(t, []int{3, 0, 0}, []int{fixed.Counter, fixed.Overlaps, fixed.FailedUnlocks})
 			assert.Empty(t, explore(t, mistake.Fix, faults()))
@@ -121,13 +120,13 @@ func TestMostCallSiteMistakesNeedNoFault(t *testing.T) {
 		"self-call": "lock-bypassed", "two-keys": "different-keys", "early-read": "early-read",
 		"late-commit": "early-unlock", "goroutine": "early-unlock",
 	} {
-		assert.Equal(t, map[verdict.Kind]string{verdict.LostUpdate: cause}, explore(t, name, faults()), name)
+		assert.Equal(t, map[analysis.Kind]string{analysis.LostUpdate: cause}, explore(t, name, faults()), name)
 	}
 }
 
 func TestTheUnlocksThatFail(t *testing.T) {
-	assert.Equal(t, 3, verdict.Of(run(t, "default-lease", "slow-work")).FailedUnlocks)
-	assert.Positive(t, verdict.Of(run(t, "early-defer", "calm")).FailedUnlocks)
+	assert.Equal(t, 3, analysis.Of(run(t, "default-lease", "slow-work")).FailedUnlocks)
+	assert.Positive(t, analysis.Of(run(t, "early-defer", "calm")).FailedUnlocks)
 }
 
 func TestWhatIfs(t *testing.T) {
@@ -150,8 +149,8 @@ func TestWhatIfs(t *testing.T) {
 			assert.Equal(t, want[e.Name].own, outcome(run(t, e.Name, e.Scenario)))
 			assert.Equal(t, want[e.Name].slowWork, outcome(run(t, e.Name, "slow-work")))
 			found := explore(t, e.Name, faults(schedule.Stall))
-			assert.Contains(t, found, verdict.LostUpdate, "no lock alone survives a pause")
-			assert.Equal(t, want[e.Name].foreignDelete, found[verdict.ForeignDelete])
+			assert.Contains(t, found, analysis.LostUpdate, "no lock alone survives a pause")
+			assert.Equal(t, want[e.Name].foreignDelete, found[analysis.ForeignDelete])
 		})
 	}
 }

@@ -3,7 +3,7 @@ package check
 import (
 	"slices"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 )
@@ -12,8 +12,8 @@ import (
 type Likeness struct {
 	Lesson    race.Row
 	Scenarios []string         // that end differently
-	Extra     []diagnose.Cause // of harm to the lock, but not to the lesson
-	Missing   []diagnose.Cause // of harm to the lesson, but not to the lock
+	Extra     []analysis.Cause // of harm to the lock, but not to the lesson
+	Missing   []analysis.Cause // of harm to the lesson, but not to the lock
 }
 
 func (l Likeness) differences() int { return len(l.Scenarios) + len(l.Extra) + len(l.Missing) }
@@ -53,18 +53,18 @@ func endingOf(o race.Outcome) ending {
 	return ending{o.Tried, v.LostUpdates != 0 || v.ForeignDeletes != 0, v.Deadlocked || v.Livelocked}
 }
 
-// Causes returns the causes of the harm in some races, in the order of diagnose.All.
-func Causes(outcomes []race.Outcome) []diagnose.Cause {
-	return slices.DeleteFunc(slices.Clone(diagnose.All), func(cause diagnose.Cause) bool {
+// Causes returns the causes of the harm in some races, in the order of analysis.Causes.
+func Causes(outcomes []race.Outcome) []analysis.Cause {
+	return slices.DeleteFunc(slices.Clone(analysis.Causes), func(cause analysis.Cause) bool {
 		return !slices.ContainsFunc(outcomes, func(o race.Outcome) bool { return Harmed(o, cause) })
 	})
 }
 
 // Harmed reports whether a cause is behind a race's harm.
-func Harmed(o race.Outcome, cause diagnose.Cause) bool {
+func Harmed(o race.Outcome, cause analysis.Cause) bool {
 	return !o.Verdict.OK() && slices.Contains(o.Diagnosis.Causes, cause)
 }
 
-func without(causes, others []diagnose.Cause) []diagnose.Cause {
-	return slices.DeleteFunc(causes, func(c diagnose.Cause) bool { return slices.Contains(others, c) })
+func without(causes, others []analysis.Cause) []analysis.Cause {
+	return slices.DeleteFunc(causes, func(c analysis.Cause) bool { return slices.Contains(others, c) })
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
@@ -59,8 +59,8 @@ func TestResemblanceFollowsFromRowsAndCauses(t *testing.T) {
 	v2, v3, v4 := lessons[3], lessons[4], lessons[5]
 	nearest := Resembles(v3.Cells, []race.Row{v2, v4})
 	require.Len(t, nearest, 2, "v3 lies between its neighbours")
-	assert.Equal(t, []diagnose.Cause{diagnose.UncheckedRelease}, nearest[0].Missing)
-	assert.Equal(t, []diagnose.Cause{diagnose.SplitRelease}, nearest[1].Extra)
+	assert.Equal(t, []analysis.Cause{analysis.UncheckedRelease}, nearest[0].Missing)
+	assert.Equal(t, []analysis.Cause{analysis.SplitRelease}, nearest[1].Extra)
 	assert.Equal(t, []string{"slow-release"}, nearest[1].Scenarios)
 
 	stranger := rows(1, sim.Lock{New: func(e sim.Env) sim.Locker { return checkThenSet{e} }})[0]

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog/cure"
 	"github.com/lockrace/lockrace/race_harness/internal/check"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
@@ -212,7 +212,7 @@ func describeLikeness(l check.Likeness) string {
 }
 
 // list writes "a", "a and b" or "a, b and c".
-func list[Word string | diagnose.Cause](words []Word, conjunction string) (out string) {
+func list[Word string | analysis.Cause](words []Word, conjunction string) (out string) {
 	for i, word := range words {
 		switch {
 		case i == 0:

@@ -7,14 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -53,7 +52,7 @@ func (c exploreCommand) Run(a *app) error {
 	found := exploration{result.Schedules, result.Complete, append([]string{}, result.Reasons...), result.Sampled, []finding{}}
 	var stories string
 	for _, f := range result.Findings {
-		found.Findings = append(found.Findings, finding{f.Kind, f.Schedule.String(), f.Replays, diagnose.Of(f.History).Names()})
+		found.Findings = append(found.Findings, finding{f.Kind, f.Schedule.String(), f.Replays, analysis.Diagnose(f.History).Names()})
 		replay := race.NoReplay
 		if f.Replays {
 			replay = fmt.Sprintf("Replay: %s replay %s", program, f.Schedule)
@@ -96,10 +95,10 @@ type exploration struct {
 }
 
 type finding struct {
-	Kind     verdict.Kind `json:"kind"`
-	Schedule string       `json:"schedule"`
-	Replays  bool         `json:"replays"`
-	Causes   []string     `json:"causes"`
+	Kind     analysis.Kind `json:"kind"`
+	Schedule string        `json:"schedule"`
+	Replays  bool          `json:"replays"`
+	Causes   []string      `json:"causes"`
 }
 
 type replayCommand struct {

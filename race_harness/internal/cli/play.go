@@ -6,8 +6,8 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/game"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
-	"github.com/lockrace/lockrace/race_harness/internal/play"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
+	"github.com/lockrace/lockrace/race_harness/internal/game/terminal"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
@@ -22,11 +22,11 @@ func (c playCommand) Run(a *app) error {
 	if c.Levels {
 		return a.print(levelList())
 	}
-	l, isLevel := level.Find(c.Name)
+	l, isLevel := levels.Find(c.Name)
 	lockName, rules := l.Lock, l.Rules
 	switch {
 	case c.Name == "":
-		return sim.Settingf("name a level, as in play %s, or a lock, as in play v3; play --levels lists the levels", level.All[0].Name)
+		return sim.Settingf("name a level, as in play %s, or a lock, as in play v3; play --levels lists the levels", levels.All[0].Name)
 	case !isLevel:
 		lockName, rules = c.Name, game.FreePlay(c.Workers)
 	case c.Workers != rules.Workers:
@@ -37,7 +37,7 @@ func (c playCommand) Run(a *app) error {
 		return fmt.Errorf("%w; or a level, which play --levels lists", err)
 	}
 
-	session := play.Session{Game: &game.Game{Rules: rules, Lock: lock.Lock, Run: a.simulated}, Level: l, In: a.In, Out: a.styled}
+	session := terminal.Session{Game: &game.Game{Rules: rules, Lock: lock.Lock, Run: a.simulated}, Level: l, In: a.In, Out: a.styled}
 	end, err := session.Run(a.ctx)
 	if err != nil || end.Win() == "" {
 		return err
@@ -53,13 +53,13 @@ func (c playCommand) Run(a *app) error {
 
 func levelList() string {
 	var list strings.Builder
-	for _, l := range level.All {
+	for _, l := range levels.All {
 		fmt.Fprintf(&list, "%s (%s)\n  %s\n", text.Bold.Render(l.Name), l.Lock, l.Goal)
 	}
-	return fmt.Sprintf("%s\nStart with: %s play %s\n", &list, program, level.All[0].Name)
+	return fmt.Sprintf("%s\nStart with: %s play %s\n", &list, program, levels.All[0].Name)
 }
 
-func nextLevel(done level.Level) string {
+func nextLevel(done levels.Level) string {
 	if next, ok := done.Next(); ok {
 		return fmt.Sprintf("Next level: %s play %s\n", program, next.Name)
 	}

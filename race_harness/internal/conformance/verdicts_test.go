@@ -14,12 +14,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	grid "github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/remote"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 	"github.com/lockrace/lockrace/race_harness/redistest"
 )
@@ -42,7 +42,7 @@ dlock         -  -   -   -   -   -   L   L   X
 dlock-fenced  -  -   -   -   -   -   -   -   X`
 
 // fits returns an error unless v has the kinds of harm in cell.
-func fits(v verdict.Verdict, cell string) error {
+func fits(v analysis.Verdict, cell string) error {
 	for mark, happened := range map[string]bool{"L": v.LostUpdates != 0, "D": v.ForeignDeletes > 0, "X": v.Deadlocked} {
 		if v.Livelocked || happened != strings.Contains(cell, mark) && !strings.Contains(cell, strings.ToLower(mark)) {
 			return fmt.Errorf("want %q, got %s", cell, view.Summary(v, true))

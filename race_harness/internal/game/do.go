@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // Do returns the position after an action, or a Refusal.
@@ -35,7 +35,7 @@ func (g *Game) Do(ctx context.Context, p Position, a Action) (next Position, err
 	for _, f := range next.Verdict.Firsts {
 		switch _, old := p.Verdict.First(f.Kind); {
 		case old, next.Win() != "":
-		case f.Kind == verdict.Overlap:
+		case f.Kind == analysis.Overlap:
 			next.Notes = append(next.Notes, "Two workers are inside at once. That is no harm yet: make some of it.")
 		default:
 			next.Notes = append(next.Notes, fmt.Sprintf("That is %s, but the goal is %s.", Words(f.Kind), Words(g.Goals[0])))
@@ -95,7 +95,7 @@ func (g *Game) wait(ctx context.Context, p Position) (Position, error) {
 func (g *Game) idle(ctx context.Context, p Position) (moves []schedule.Move, obstacle schedule.Move, err error) {
 	newWake := func(o schedule.Option) bool { return o.Kind == schedule.Wake && !p.options.Allows(o.Move) }
 	var h history.History
-	_, err = g.play(ctx, &h, func(race *schedule.Game) {
+	_, err = g.play(ctx, &h, func(race *schedule.Execution) {
 		race.Follow(begun(p.moves))
 		for here := race.Position(); len(here.Options) > 0 && !slices.ContainsFunc(here.Options, newWake); here = race.Position() {
 			// Only making a move can tell whether it is an idle poll.

@@ -13,10 +13,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // The limits of a game: more workers would make hints too slow.
@@ -30,7 +30,7 @@ const lease = time.Second
 // Rules say what the player is after, and by what means.
 type Rules struct {
 	Workers int
-	Goals   []verdict.Kind  // any of these wins; hints prefer the first
+	Goals   []analysis.Kind // any of these wins; hints prefer the first
 	Means   []schedule.Kind // the faults that are allowed, and Slow if it is of use
 }
 
@@ -39,7 +39,7 @@ type Rules struct {
 // fence. The others show what is wrong with this lock.
 func FreePlay(workers int) Rules {
 	return Rules{
-		Workers: workers, Goals: []verdict.Kind{verdict.Deadlock, verdict.ForeignDelete, verdict.LostUpdate},
+		Workers: workers, Goals: []analysis.Kind{analysis.Deadlock, analysis.ForeignDelete, analysis.LostUpdate},
 		Means: append([]schedule.Kind{schedule.Slow}, schedule.Faults...),
 	}
 }
@@ -94,7 +94,7 @@ func (g *Game) Start(ctx context.Context) (Position, error) {
 }
 
 // play sets up a new race for player, and records it in h.
-func (g *Game) play(ctx context.Context, h *history.History, player func(*schedule.Game)) (verdict.Verdict, error) {
+func (g *Game) play(ctx context.Context, h *history.History, player func(*schedule.Execution)) (analysis.Verdict, error) {
 	cfg := sim.Config{Lock: g.Lock, Observe: func(setup history.Setup, e history.Event) {
 		h.Setup, h.Events = setup, append(h.Events, e)
 	}}
@@ -110,7 +110,7 @@ func (g *Game) play(ctx context.Context, h *history.History, player func(*schedu
 func (g *Game) reach(ctx context.Context, moves []schedule.Move) (Position, error) {
 	p := Position{rules: g.Rules, moves: moves}
 	var h history.History
-	v, err := g.play(ctx, &h, func(race *schedule.Game) {
+	v, err := g.play(ctx, &h, func(race *schedule.Execution) {
 		race.Follow(begun(moves))
 		p.options, p.Schedule, p.Now = race.Position(), race.Schedule(), race.World().Now()
 		p.History = history.History{Setup: race.World().Setup, Events: slices.Clip(h.Events)}

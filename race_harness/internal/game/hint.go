@@ -6,17 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A Plan is what the search made of a position.
 type Plan struct {
-	Goal    verdict.Kind // empty if it found no win
-	Actions []Action     // a whole game that wins, from the start
+	Goal    analysis.Kind // empty if it found no win
+	Actions []Action      // a whole game that wins, from the start
 	// Coverage says what was searched, if no win was found.
 	Coverage string
 }
@@ -144,7 +144,7 @@ func (g *Game) planFor(ctx context.Context, p Position, f search.Finding) (Plan,
 
 // spellOut replaces a schedule's default moves by what they stand for.
 func (g *Game) spellOut(ctx context.Context, short []schedule.Move) (moves []schedule.Move, err error) {
-	_, err = g.play(ctx, new(history.History), func(race *schedule.Game) {
+	_, err = g.play(ctx, new(history.History), func(race *schedule.Execution) {
 		for _, m := range short {
 			if here := race.Position(); m.Kind == schedule.Default && len(here.Options) > 0 {
 				m = here.Default(race.Running())
@@ -159,8 +159,8 @@ func (g *Game) spellOut(ctx context.Context, short []schedule.Move) (moves []sch
 }
 
 // Words returns a goal with its article: "a lost update".
-func Words(goal verdict.Kind) string {
-	if goal == verdict.Overlap {
+func Words(goal analysis.Kind) string {
+	if goal == analysis.Overlap {
 		return "an overlap"
 	}
 	return "a " + strings.ReplaceAll(string(goal), "_", " ")

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A Position is a game between two actions. It never changes, so to undo an
@@ -19,7 +19,7 @@ type Position struct {
 	Now     time.Duration
 	History history.History
 	Waiting []history.Event // the commands that have yet to run, oldest first and a late one last
-	Verdict verdict.Verdict
+	Verdict analysis.Verdict
 
 	rules   Rules
 	moves   []schedule.Move // spelled out, and without Begin
@@ -28,7 +28,7 @@ type Position struct {
 }
 
 // Win returns the failure that has won the game, or nothing.
-func (p Position) Win() verdict.Kind {
+func (p Position) Win() analysis.Kind {
 	for _, f := range p.Verdict.Firsts {
 		if slices.Contains(p.rules.Goals, f.Kind) {
 			return f.Kind

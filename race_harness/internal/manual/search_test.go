@@ -8,10 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // searchAnswer returns a table of the harm that the default search finds in a
@@ -23,13 +22,13 @@ func searchAnswer(t *testing.T, lock string) string {
 	require.True(t, result.Complete, "a search that was cut short cannot say no")
 
 	text := fmt.Sprintf("\n| can `%s` have | the search says |\n|---|---|\n", lock)
-	for _, kind := range []verdict.Kind{verdict.LostUpdate, verdict.ForeignDelete, verdict.Deadlock} {
+	for _, kind := range []analysis.Kind{analysis.LostUpdate, analysis.ForeignDelete, analysis.Deadlock} {
 		answer := "Not within its bounds."
 		if i := slices.IndexFunc(result.Findings, func(f search.Finding) bool { return f.Kind == kind }); i >= 0 {
 			h := result.Findings[i].History
-			failure, _ := verdict.Of(h).First(kind)
+			failure, _ := analysis.Of(h).First(kind)
 			var reasons []string
-			for _, r := range diagnose.Explain(h, failure.Event) {
+			for _, r := range analysis.Explain(h, failure.Event) {
 				reasons = append(reasons, r.String())
 			}
 			answer = "**Yes:** " + strings.Join(reasons, ", and then ") + "."

@@ -7,11 +7,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -54,8 +53,8 @@ const KeepEnough = 200_000
 // An Outcome is a race that has been run and judged.
 type Outcome struct {
 	History   history.History // its first Keep events
-	Verdict   verdict.Verdict
-	Diagnosis diagnose.Diagnosis
+	Verdict   analysis.Verdict
+	Diagnosis analysis.Diagnosis
 	Tried     bool // the scenario's fault struck, or it has none
 
 	recorder *view.Recorder
@@ -67,8 +66,8 @@ func (o Outcome) Cell() view.Cell { return view.CellOf(o.Verdict, o.Tried) }
 // Run runs the race and judges it.
 func (r Race) Run(ctx context.Context, run sim.Runner) (Outcome, error) {
 	var (
-		judge  verdict.Judge
-		causes diagnose.Observer
+		judge  analysis.Judge
+		causes analysis.Observer
 	)
 	o := Outcome{recorder: &view.Recorder{Limit: r.Frames}}
 	err := run(ctx, r.Config, func(w *sim.World) {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -31,7 +31,7 @@ func Coverage(s search.Search, r search.Result) string {
 	bounds := fmt.Sprintf("%s, up to %s, %s and one delay shorter than the lease", view.Size(s.Workers, s.Increments), view.Count(s.Preemptions, "preemption"), faults)
 
 	var absent []string
-	for _, kind := range verdict.Kinds {
+	for _, kind := range analysis.Kinds {
 		if !slices.ContainsFunc(r.Findings, func(f search.Finding) bool { return f.Kind == kind }) {
 			absent = append(absent, "no "+view.Name(kind))
 		}

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog/cure"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -62,7 +61,7 @@ func (r Race) Whole(o Outcome) view.Race { return r.head(o, r.conclude(o, o.reco
 // TellHistory tells a lock's history whole: a finding, a replay or a game. Its
 // cure is for the latest kind of failure, which a schedule is cut to end on.
 func TellHistory(lock string, h history.History) view.Race {
-	o := Outcome{Verdict: verdict.Of(h), Diagnosis: diagnose.Of(h), recorder: view.Record(h)}
+	o := Outcome{Verdict: analysis.Of(h), Diagnosis: analysis.Diagnose(h), recorder: view.Record(h)}
 	v := o.recorder.Whole()
 	if firsts := o.Verdict.Firsts; len(firsts) > 0 && !h.Atomic {
 		v = o.withCure(v, lock, firsts[len(firsts)-1].Kind)
@@ -73,17 +72,17 @@ func TellHistory(lock string, h history.History) view.Race {
 // conclude adds to a view of o the cure for its harm, or else for its
 // overlap. Frames that end before that must not say that all went well.
 func (r Race) conclude(o Outcome, v view.Race) view.Race {
-	kind := verdict.Overlap
+	kind := analysis.Overlap
 	for _, harm := range o.harms() {
-		if kind == verdict.Overlap || harm.Kind == verdict.ForeignDelete { // which the earlier lessons cure
+		if kind == analysis.Overlap || harm.Kind == analysis.ForeignDelete { // which the earlier lessons cure
 			kind = harm.Kind
 		}
 	}
-	switch shown := slices.ContainsFunc(o.harms(), func(f verdict.Failure) bool { return o.recorder.Reasons(f.Kind) != nil }); {
+	switch shown := slices.ContainsFunc(o.harms(), func(f analysis.Failure) bool { return o.recorder.Reasons(f.Kind) != nil }); {
 	case shown || !v.Cut:
 	case o.Verdict.Livelocked:
 		v.Conclusion = view.Livelock
-	case !o.Verdict.OK() || o.Verdict.Overlaps > 0 && o.recorder.Reasons(verdict.Overlap) == nil:
+	case !o.Verdict.OK() || o.Verdict.Overlaps > 0 && o.recorder.Reasons(analysis.Overlap) == nil:
 		v.Conclusion = "The race does not end well, but it goes wrong after the steps that are shown."
 	}
 	if r.Lock.Workload.Atomic { // it needs no lock
@@ -92,13 +91,13 @@ func (r Race) conclude(o Outcome, v view.Race) view.Race {
 	return o.withCure(v, r.Lock.Name, kind)
 }
 
-func (o Outcome) harms() []verdict.Failure {
-	return slices.DeleteFunc(slices.Clone(o.Verdict.Firsts), func(f verdict.Failure) bool { return f.Kind == verdict.Overlap })
+func (o Outcome) harms() []analysis.Failure {
+	return slices.DeleteFunc(slices.Clone(o.Verdict.Firsts), func(f analysis.Failure) bool { return f.Kind == analysis.Overlap })
 }
 
 // withCure adds the cure for one kind of failure. Where there are several, it
 // says which: v3 ends v2's foreign deletes, but not its lost updates.
-func (o Outcome) withCure(v view.Race, lock string, kind verdict.Kind) view.Race {
+func (o Outcome) withCure(v view.Race, lock string, kind analysis.Kind) view.Race {
 	opening := "The cure: "
 	if len(o.harms()) > 1 {
 		opening = "The cure for the " + view.Name(kind) + ": "
@@ -185,14 +184,14 @@ func (r Race) runInOrder(ctx context.Context, run sim.Runner) (Outcome, error) {
 // standsFor reports whether o has the same kinds of failure as a larger race,
 // for no other cause, and was tried if that was.
 func (o Outcome) standsFor(large Outcome) bool {
-	for _, kind := range verdict.Kinds {
+	for _, kind := range analysis.Kinds {
 		_, here := o.Verdict.First(kind)
 		_, there := large.Verdict.First(kind)
 		if here != there {
 			return false
 		}
 	}
-	isNew := func(c diagnose.Cause) bool { return !slices.Contains(large.Diagnosis.Causes, c) }
+	isNew := func(c analysis.Cause) bool { return !slices.Contains(large.Diagnosis.Causes, c) }
 	return o.Tried == large.Tried && o.Verdict.OK() == large.Verdict.OK() && o.Verdict.Livelocked == large.Verdict.Livelocked &&
 		!slices.ContainsFunc(o.Diagnosis.Causes, isNew)
 }

@@ -13,12 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -49,7 +49,7 @@ func TestEveryStory(t *testing.T) {
 		shown := text.Plain(text.Race(got.story))
 		assertSmallAndWhole(t, got.story, shown)
 		assert.Contains(t, oneLine(shown), got.Cell().Summary, "the counts are those of the full race")
-		for _, kind := range verdict.Kinds {
+		for _, kind := range analysis.Kinds {
 			_, failed := got.Verdict.First(kind)
 			assert.Equal(t, failed, slices.ContainsFunc(got.story.Frames, func(f view.Frame) bool { return f.Failure == string(kind) }), "%s\n%s", kind, shown)
 		}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/code"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -46,7 +46,7 @@ type Page struct {
 func New(table view.Table, locks ...Lock) *Page {
 	p := &Page{Room: 2_050_000, locks: locks, files: map[string][][][2]string{}}
 	p.page = html.Page{Title: table.Title, Scenarios: slices.Clone(table.Scenarios)}
-	for _, kind := range verdict.Kinds {
+	for _, kind := range analysis.Kinds {
 		p.page.Failures = append(p.page.Failures, string(kind))
 	}
 	for _, l := range locks {

@@ -53,7 +53,7 @@ func (d *digest) observe(e history.Event) {
 }
 
 // Position returns where the game stands.
-func (g *Game) Position() Position {
+func (g *Execution) Position() Position {
 	d := &g.digest
 	p := Position{Options: g.options, Workers: d.workers}
 	sum := mix(mix(0, [2]time.Duration{g.world.Now(), d.lastProgress}), [4]bool{g.begun, g.faulted, g.slowed != nil, g.ticked})

@@ -32,28 +32,28 @@ type rule struct {
 	fault bool
 	// ways is how many such moves a worker has: one for each command that the
 	// move could take, or just one.
-	ways func(*Game, history.Worker) int
-	make func(*Game, Move)
+	ways func(*Execution, history.Worker) int
+	make func(*Execution, Move)
 }
 
 // rules has a row for each kind of move. Its order is the order of a position's
 // options, so the first four must stay as they are.
 var rules = []rule{
-	{Begin, "begin", false, nil, (*Game).begin},
-	{Run, "run", false, (*Game).ready, func(g *Game, m Move) { g.world.Serve(g.Held(m.Worker)[m.Nth]) }},
-	{Wait, "wait", false, nil, (*Game).wait},
-	{Wake, "wake", false, when((*Game).mayWake), (*Game).wake},
-	{Slow, "slow", false, when((*Game).maySlow), (*Game).slow},
+	{Begin, "begin", false, nil, (*Execution).begin},
+	{Run, "run", false, (*Execution).ready, func(g *Execution, m Move) { g.world.Serve(g.Held(m.Worker)[m.Nth]) }},
+	{Wait, "wait", false, nil, (*Execution).wait},
+	{Wake, "wake", false, when((*Execution).mayWake), (*Execution).wake},
+	{Slow, "slow", false, when((*Execution).maySlow), (*Execution).slow},
 
-	{Stall, "stall", true, when((*Game).atCommand), (*Game).stall},
-	{Crash, "crash", true, when((*Game).atCommand), func(g *Game, m Move) { g.world.Crash(m.Worker) }},
-	{Drop, "drop", true, (*Game).ready, func(g *Game, m Move) { g.world.Drop(g.Held(m.Worker)[m.Nth]) }},
-	{Skew, "skew", true, when((*Game).maySkew), (*Game).skew},
-	{Forget, "forget", true, when((*Game).mayForget), func(g *Game, m Move) { g.world.Forget(m.Worker) }},
+	{Stall, "stall", true, when((*Execution).atCommand), (*Execution).stall},
+	{Crash, "crash", true, when((*Execution).atCommand), func(g *Execution, m Move) { g.world.Crash(m.Worker) }},
+	{Drop, "drop", true, (*Execution).ready, func(g *Execution, m Move) { g.world.Drop(g.Held(m.Worker)[m.Nth]) }},
+	{Skew, "skew", true, when((*Execution).maySkew), (*Execution).skew},
+	{Forget, "forget", true, when((*Execution).mayForget), func(g *Execution, m Move) { g.world.Forget(m.Worker) }},
 }
 
-func when(possible func(*Game, history.Worker) bool) func(*Game, history.Worker) int {
-	return func(g *Game, w history.Worker) int {
+func when(possible func(*Execution, history.Worker) bool) func(*Execution, history.Worker) int {
+	return func(g *Execution, w history.Worker) int {
 		if possible(g, w) {
 			return 1
 		}

@@ -9,7 +9,7 @@ import (
 
 // findOptions lists the moves in the order of the rules: commands first, then
 // time, then faults.
-func (g *Game) findOptions() (options []Option) {
+func (g *Execution) findOptions() (options []Option) {
 	if g.world.Over() {
 		return nil
 	}
@@ -35,7 +35,7 @@ func (g *Game) findOptions() (options []Option) {
 }
 
 // hasTwin reports whether an earlier worker is interchangeable with id.
-func (g *Game) hasTwin(id history.Worker) bool {
+func (g *Execution) hasTwin(id history.Worker) bool {
 	if g.workers[id].touched {
 		return false
 	}
@@ -51,7 +51,7 @@ func (g *Game) hasTwin(id history.Worker) bool {
 
 // hasTwinServer reports whether m takes a command that its worker has also sent,
 // earlier, to an interchangeable server.
-func (g *Game) hasTwinServer(m Move) bool {
+func (g *Execution) hasTwinServer(m Move) bool {
 	if m.Nth == 0 {
 		return false
 	}
@@ -66,7 +66,7 @@ func (g *Game) hasTwinServer(m Move) bool {
 // costly reports whether m passes over commands that are all for other servers,
 // or puts a poll that changes Redis before another waiter's. Polls that change
 // nothing need no such bound: in any order, they lead to the same position.
-func (g *Game) costly(m Move, earlier []Option) bool {
+func (g *Execution) costly(m Move, earlier []Option) bool {
 	held := g.Held(m.Worker)
 	if m.Nth > 0 {
 		return !slices.ContainsFunc(held[:m.Nth], func(r *sim.Request) bool { return r.Server() == held[m.Nth].Server() })
@@ -86,7 +86,7 @@ func (g *Game) costly(m Move, earlier []Option) bool {
 //     is inside, and as late as possible;
 //   - a fault only once a watchdog has ticked during slow work, and not at a
 //     repeated poll.
-func (g *Game) outOfBounds(m Move) bool {
+func (g *Execution) outOfBounds(m Move) bool {
 	switch {
 	case m.Kind == Slow:
 		return g.faulted || g.RepeatsPoll(m.Worker)
@@ -103,7 +103,7 @@ func (g *Game) outOfBounds(m Move) bool {
 
 // RepeatsPoll reports whether a worker waits in Lock, and is about to ask what it
 // has asked before it last slept.
-func (g *Game) RepeatsPoll(id history.Worker) bool {
+func (g *Execution) RepeatsPoll(id history.Worker) bool {
 	held := g.Held(id)
 	return g.world.State(id).Phase == history.Locking && len(held) > 0 &&
 		slices.ContainsFunc(g.workers[id].sent, func(c served) bool { return c.at < g.waits && c.command[0] == held[0].Command[0] })

@@ -16,7 +16,7 @@ var ErrDiverged = errors.New("the replay diverged")
 func Replay(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule) (history.History, error) {
 	var h history.History
 	cfg.Observe = func(setup history.Setup, e history.Event) { h.Setup, h.Events = setup, append(h.Events, e) }
-	_, err := Play(ctx, run, cfg, s, func(g *Game) {
+	_, err := Play(ctx, run, cfg, s, func(g *Execution) {
 		followed := g.Follow(s.Moves)
 		if followed && g.played.Trace != s.Trace {
 			g.Diverged("the lock sent other commands than were recorded")
@@ -34,7 +34,7 @@ func Replay(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule) (hi
 
 // Follow makes moves that were possible before. If one no longer is, it ends
 // the game with ErrDiverged and reports false.
-func (g *Game) Follow(moves []Move) bool {
+func (g *Execution) Follow(moves []Move) bool {
 	for i, m := range moves {
 		made := g.Make(m)
 		if !made {
@@ -46,7 +46,7 @@ func (g *Game) Follow(moves []Move) bool {
 }
 
 // Diverged ends the game with ErrDiverged.
-func (g *Game) Diverged(how string) {
+func (g *Execution) Diverged(how string) {
 	g.world.Fail(fmt.Errorf("%w: %s; either the lock has changed, or it acts by chance "+
 		"(a random retry delay, two timers due at once, map order, or state kept between runs)", ErrDiverged, how))
 }

@@ -17,7 +17,7 @@ type delay struct {
 	limit            time.Duration // a stall follows no TTL beyond this
 }
 
-func (g *Game) begin(Move) {
+func (g *Execution) begin(Move) {
 	g.begun = true
 	for id := range history.Worker(g.world.Workers) {
 		g.world.Launch(id)
@@ -25,7 +25,7 @@ func (g *Game) begin(Move) {
 }
 
 // ready returns how many of a worker's commands could be served now.
-func (g *Game) ready(id history.Worker) int {
+func (g *Execution) ready(id history.Worker) int {
 	if g.world.State(id).Stalled || g.resting(id) {
 		return 0
 	}
@@ -34,7 +34,7 @@ func (g *Game) ready(id history.Worker) int {
 
 // atCommand reports whether a fault could strike a worker now. Between commands
 // it would come to the same as at the next one.
-func (g *Game) atCommand(id history.Worker) bool {
+func (g *Execution) atCommand(id history.Worker) bool {
 	state := g.world.State(id)
 	return g.ready(id) > 0 || state.Delayed && !state.Stalled
 }
@@ -42,7 +42,7 @@ func (g *Game) atCommand(id history.Worker) bool {
 // resting reports whether a worker has sent the same command so often, with no
 // time passing, that it seems to poll without sleeping. It would stop the clock,
 // so it rests for a tenth of a lease.
-func (g *Game) resting(id history.Worker) bool {
+func (g *Execution) resting(id history.Worker) bool {
 	limit, held := MaxRepeats, g.Held(id)
 	if g.played.s1 {
 		limit = 3
@@ -57,7 +57,7 @@ func (g *Game) resting(id history.Worker) bool {
 }
 
 // Resting reports whether a worker is being kept from polling without sleeping.
-func (g *Game) Resting() bool {
+func (g *Execution) Resting() bool {
 	for id := range history.Worker(g.world.Workers) {
 		if g.resting(id) {
 			return true
@@ -66,14 +66,14 @@ func (g *Game) Resting() bool {
 	return false
 }
 
-func (g *Game) wait(Move) {
+func (g *Execution) wait(Move) {
 	g.world.Sleep(g.waitLimit())
 	g.waits++
 }
 
 // waitLimit returns how far time may pass before there is a choice to make. That
 // is no time at all if a delay must end first.
-func (g *Game) waitLimit() time.Duration {
+func (g *Execution) waitLimit() time.Duration {
 	now, until := g.world.Now(), sim.Never
 	for id := range history.Worker(g.world.Workers) {
 		state, d := g.world.State(id), g.workers[id].delay
@@ -92,29 +92,29 @@ func (g *Game) waitLimit() time.Duration {
 	return until
 }
 
-func (g *Game) mayWake(id history.Worker) bool {
+func (g *Execution) mayWake(id history.Worker) bool {
 	return g.world.State(id).HeldUp() && g.world.Now() >= g.workers[id].delay.earliest
 }
 
-func (g *Game) wake(m Move) {
+func (g *Execution) wake(m Move) {
 	g.workers[m.Worker].delay = delay{}
 	g.world.Resume(m.Worker)
 }
 
-func (g *Game) maySlow(id history.Worker) bool {
+func (g *Execution) maySlow(id history.Worker) bool {
 	return !g.played.s1 && g.slowed == nil && g.ready(id) > 0
 }
 
 // slow holds a command for up to nine tenths of the lock's TTL. With only one
 // such delay in a game, no lock that keeps its lease can run out.
-func (g *Game) slow(m Move) {
+func (g *Execution) slow(m Move) {
 	now := g.world.Now()
 	g.slowed = g.Held(m.Worker)[0]
 	g.workers[m.Worker].delay = delay{earliest: now + 1, latest: now + g.world.TTL()*9/10}
 	g.world.Slow(g.slowed)
 }
 
-func (g *Game) stall(m Move) {
+func (g *Execution) stall(m Move) {
 	now, lease := g.world.Now(), g.world.Lease
 	d := delay{earliest: now + lease, latest: now + 2*lease, limit: now + history.MaxWaitLeases*lease}
 	if g.played.s1 {
@@ -126,7 +126,7 @@ func (g *Game) stall(m Move) {
 
 // followTTLs lets a stall go on while another worker waits: until the keys have
 // run out, however often they are extended, and it has had time to notice.
-func (g *Game) followTTLs() {
+func (g *Execution) followTTLs() {
 	w := g.world
 	for id := range history.Worker(w.Workers) {
 		d := &g.workers[id].delay
@@ -143,9 +143,9 @@ func (g *Game) followTTLs() {
 	}
 }
 
-func (g *Game) maySkew(id history.Worker) bool { return !g.begun && !g.world.State(id).Skewed }
+func (g *Execution) maySkew(id history.Worker) bool { return !g.begun && !g.world.State(id).Skewed }
 
-func (g *Game) skew(m Move) {
+func (g *Execution) skew(m Move) {
 	if g.played.s1 {
 		g.world.SkewEnvNow(m.Worker)
 	} else {
@@ -153,4 +153,4 @@ func (g *Game) skew(m Move) {
 	}
 }
 
-func (g *Game) mayForget(id history.Worker) bool { return g.atCommand(id) && g.world.Granted(id) }
+func (g *Execution) mayForget(id history.Worker) bool { return g.atCommand(id) && g.world.Granted(id) }

@@ -8,25 +8,25 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // People keep schedule strings. Add to this list; never change an entry.
-var kept = map[string]verdict.Kind{
-	"s1:none:2x1:1s:2Rb2:890ad058":                verdict.LostUpdate,
-	"s1:v1-bare:2x1:1s:2Ca100:1b6f2e69":           verdict.Deadlock,
-	"s1:v1-unchecked:3x1:1s:2Ca57Rc4Rb5:4b4a0d0b": verdict.LostUpdate,
-	"s1:v1:2x1:1s:3Sa31Wa3:ba0e2059":              verdict.ForeignDelete,
-	"s1:v2:2x1:1s:2Sa21Wa3:e1367a26":              verdict.ForeignDelete,
-	"s1:v3:2x1:1s:5Sa21Wa1:afeeec4b":              verdict.ForeignDelete,
-	"s1:v4:2x1:1s:3Sa24Wa1:3b178fe4":              verdict.LostUpdate,
-	"s1:v5:2x1:1s:3Sa27Wa1:3b17d7e1":              verdict.LostUpdate,
-	"s1:v5-fenced:2x1:1s:3FaRb1:78c61c2b":         verdict.Overlap,
+var kept = map[string]analysis.Kind{
+	"s1:none:2x1:1s:2Rb2:890ad058":                analysis.LostUpdate,
+	"s1:v1-bare:2x1:1s:2Ca100:1b6f2e69":           analysis.Deadlock,
+	"s1:v1-unchecked:3x1:1s:2Ca57Rc4Rb5:4b4a0d0b": analysis.LostUpdate,
+	"s1:v1:2x1:1s:3Sa31Wa3:ba0e2059":              analysis.ForeignDelete,
+	"s1:v2:2x1:1s:2Sa21Wa3:e1367a26":              analysis.ForeignDelete,
+	"s1:v3:2x1:1s:5Sa21Wa1:afeeec4b":              analysis.ForeignDelete,
+	"s1:v4:2x1:1s:3Sa24Wa1:3b178fe4":              analysis.LostUpdate,
+	"s1:v5:2x1:1s:3Sa27Wa1:3b17d7e1":              analysis.LostUpdate,
+	"s1:v5-fenced:2x1:1s:3FaRb1:78c61c2b":         analysis.Overlap,
 }
 
 func config(t *testing.T, name string) sim.Config {
@@ -42,7 +42,7 @@ func TestKeptSchedulesStillReplay(t *testing.T) {
 		assert.Equal(t, text, s.String())
 		h, err := schedule.Replay(t.Context(), sim.Simulated(t), config(t, s.Lock), s)
 		require.NoError(t, err, text)
-		firsts := verdict.Of(h).Firsts
+		firsts := analysis.Of(h).Firsts
 		assert.Equal(t, want, firsts[len(firsts)-1].Kind, text)
 	}
 }
@@ -84,7 +84,7 @@ func TestRandomGamesReplay(t *testing.T) {
 			)
 			cfg := sim.Config{Lock: lock, Observe: func(_ history.Setup, e history.Event) { events = append(events, e) }}
 			blank := schedule.Schedule{Lock: lock.Name, Workers: 3, Increments: 2, Lease: 2 * time.Second}
-			_, err := schedule.Play(t.Context(), sim.Simulated(t), cfg, blank, func(g *schedule.Game) {
+			_, err := schedule.Play(t.Context(), sim.Simulated(t), cfg, blank, func(g *schedule.Execution) {
 				for n := random.IntN(120); n > 0 && len(g.Position().Options) > 0; n-- {
 					options := g.Position().Options
 					if move := options[random.IntN(len(options))].Move; !move.Kind.IsFault() || random.IntN(8) == 0 {

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A game is one schedule, played out.
@@ -49,7 +49,7 @@ func playAll(n int, play func(i int) game) []game {
 
 // record has player play a game from s.From on, and keeps its failures. After
 // each move, player calls observe with what it has spent.
-func (s *Search) record(ctx context.Context, player func(g *schedule.Game, observe func(cost))) (out game) {
+func (s *Search) record(ctx context.Context, player func(g *schedule.Execution, observe func(cost))) (out game) {
 	var (
 		h      history.History
 		played schedule.Schedule
@@ -62,13 +62,13 @@ func (s *Search) record(ctx context.Context, player func(g *schedule.Game, obser
 			out.commands++
 		}
 	}
-	found := func(kind verdict.Kind, moves schedule.Schedule) {
+	found := func(kind analysis.Kind, moves schedule.Schedule) {
 		out.findings = append(out.findings, Finding{
 			Kind: kind, Schedule: moves, Preemptions: spent.preemptions, Faults: spent.faults,
 			History: history.History{Setup: h.Setup, Events: slices.Clip(h.Events)},
 		})
 	}
-	v, err := schedule.Play(ctx, s.run, cfg, s.blank(), func(g *schedule.Game) {
+	v, err := schedule.Play(ctx, s.run, cfg, s.blank(), func(g *schedule.Execution) {
 		if g.Follow(s.From) {
 			player(g, func(c cost) {
 				spent, out.rested = c, out.rested || g.Resting()
@@ -89,7 +89,7 @@ func (s *Search) record(ctx context.Context, player func(g *schedule.Game, obser
 	case v.Livelocked:
 		return game{err: fmt.Errorf("in schedule %s: livelock: the lock keeps changing hands, but no write lands", played)}
 	case v.Deadlocked:
-		found(verdict.Deadlock, played)
+		found(analysis.Deadlock, played)
 	}
 	return out
 }
@@ -101,7 +101,7 @@ func (tr *tree) play(ctx context.Context, b *branch) game {
 		positions []schedule.Position
 		moves     []schedule.Move
 	)
-	out := tr.record(ctx, func(g *schedule.Game, observe func(cost)) {
+	out := tr.record(ctx, func(g *schedule.Execution, observe func(cost)) {
 		if !b.follow(g) {
 			return
 		}
@@ -123,7 +123,7 @@ func (tr *tree) play(ctx context.Context, b *branch) game {
 
 // follow makes the moves up to b's and with it. It reports false if they lead
 // somewhere else than they did before.
-func (b *branch) follow(g *schedule.Game) bool {
+func (b *branch) follow(g *schedule.Execution) bool {
 	if b.parent == nil {
 		return true
 	}

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A Finding is the simplest game found that ends in a kind of failure: it has
 // the fewest faults, then preemptions, then moves.
 type Finding struct {
-	Kind                verdict.Kind
+	Kind                analysis.Kind
 	Schedule            schedule.Schedule
 	Preemptions, Faults int
 	History             history.History // of the game, up to the failure
@@ -22,7 +22,7 @@ type Finding struct {
 
 // A Result is what a search found.
 type Result struct {
-	Findings  []Finding // at most one of each kind, in the order of verdict.Kinds
+	Findings  []Finding // at most one of each kind, in the order of analysis.Kinds
 	Schedules int       // games played
 	Positions int       // distinct positions reached
 	Complete  bool      // every game within the bounds is covered
@@ -37,7 +37,7 @@ type Result struct {
 
 // A tally sums up the games so far.
 type tally struct {
-	findings map[verdict.Kind]Finding
+	findings map[analysis.Kind]Finding
 	games    int
 	rested   bool
 	diverged bool
@@ -77,7 +77,7 @@ func (tr *tree) result(finished bool) Result {
 	case tr.rested || tr.diverged:
 		r.Covered = -1
 	}
-	for _, kind := range verdict.Kinds {
+	for _, kind := range analysis.Kinds {
 		if f, ok := tr.findings[kind]; ok {
 			f.History, f.Replays = ended(f.History), !tr.diverged
 			r.Findings = append(r.Findings, f)

@@ -53,7 +53,7 @@ func (s *Search) newSampler(seed, steps int) *sampler {
 }
 
 func (p *sampler) play(ctx context.Context) game {
-	return p.record(ctx, func(g *schedule.Game, observe func(cost)) {
+	return p.record(ctx, func(g *schedule.Execution, observe func(cost)) {
 		for len(g.Options()) > 0 {
 			here := schedule.Position{Options: g.Options()}
 			o := p.choose(g, here)
@@ -67,7 +67,7 @@ func (p *sampler) play(ctx context.Context) game {
 	})
 }
 
-func (p *sampler) choose(g *schedule.Game, here schedule.Position) schedule.Option {
+func (p *sampler) choose(g *schedule.Execution, here schedule.Position) schedule.Option {
 	usual := here.Default(g.Running())
 	among := func(keep func(schedule.Option) bool) []schedule.Option {
 		return slices.DeleteFunc(slices.Clone(here.Options), func(o schedule.Option) bool {

@@ -14,11 +14,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 func TestMain(m *testing.M) {
@@ -78,7 +78,7 @@ func TestFindsEachFlawAndNoOther(t *testing.T) {
 		for _, f := range r.Findings {
 			h, err := schedule.Replay(t.Context(), sim.Simulated(t), c.search.Config, f.Schedule)
 			require.NoError(t, err)
-			firsts := verdict.Of(h).Firsts
+			firsts := analysis.Of(h).Firsts
 			assert.Equal(t, f.Kind, firsts[len(firsts)-1].Kind, f.Schedule.String())
 		}
 	}
@@ -182,7 +182,7 @@ func TestLockThatActsByChanceIsSampled(t *testing.T) {
 	assert.True(t, r.Sampled && !r.Complete)
 	require.Len(t, r.Findings, 3)
 	for _, f := range r.Findings {
-		_, told := verdict.Of(f.History).First(f.Kind)
+		_, told := analysis.Of(f.History).First(f.Kind)
 		assert.True(t, told && !f.Replays, f.Kind)
 	}
 }

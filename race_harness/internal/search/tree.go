@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A tree is what a search knows: the branches still to play, and enough about
@@ -106,7 +106,7 @@ func newTree(s Search) *tree {
 	return &tree{
 		Search: s, queues: map[cost][]*branch{{}: {{}}},
 		positions: map[uint64]*position{}, made: map[edge]bool{},
-		effects: map[inputs]effect{}, tally: tally{findings: map[verdict.Kind]Finding{}},
+		effects: map[inputs]effect{}, tally: tally{findings: map[analysis.Kind]Finding{}},
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/report"
@@ -89,20 +89,20 @@ func (b *builder) sliders(lockName, scenarioName string) (template.HTML, error) 
 
 // A card offers a level.
 type card struct {
-	level.Level
+	levels.Level
 	Number int
 	Top    string
 }
 
 func (b *builder) card(p *page, name string) (template.HTML, error) {
-	i := slices.IndexFunc(level.All, func(l level.Level) bool { return l.Name == name })
+	i := slices.IndexFunc(levels.All, func(l levels.Level) bool { return l.Name == name })
 	if i < 0 {
 		return "", fmt.Errorf("unknown level %q", name)
 	}
 	if b.chapters[name] == nil {
 		b.chapters[name] = p
 	}
-	return execute("card", card{level.All[i], i + 1, p.Top()})
+	return execute("card", card{levels.All[i], i + 1, p.Top()})
 }
 
 // addLevels adds a page for each level, and one that lists them.
@@ -114,7 +114,7 @@ func (b *builder) addLevels() (err error) {
 		Start  *engine.State `json:"start"` // to show while the engine loads
 	}
 	var cards []card
-	for i, l := range level.All {
+	for i, l := range levels.All {
 		p := &page{Path: "levels/" + l.Name + ".html", Title: l.Title, Kind: "level"}
 		start, err := b.engine.Play(b.ctx, engine.GameRequest{Level: l.Name})
 		if err != nil {
@@ -128,7 +128,7 @@ func (b *builder) addLevels() (err error) {
 			Next    string
 			Chapter *page
 			Data    data
-		}{cards[i], len(level.All), next.Name, b.chapters[l.Name], data{l.Name, l.Hints, l.Lesson, start}}); err != nil {
+		}{cards[i], len(levels.All), next.Name, b.chapters[l.Name], data{l.Name, l.Hints, l.Lesson, start}}); err != nil {
 			return err
 		}
 		b.pages = append(b.pages, p)

@@ -8,11 +8,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 
 // Failures are spelt as letters, in this order. In the findings of a search, a
 // ! follows one that took no fault.
-var letters = map[verdict.Kind]string{verdict.LostUpdate: "L", verdict.ForeignDelete: "D", verdict.Deadlock: "X", verdict.Overlap: "O"}
+var letters = map[analysis.Kind]string{analysis.LostUpdate: "L", analysis.ForeignDelete: "D", analysis.Deadlock: "X", analysis.Overlap: "O"}
 
 func explore(t *testing.T, lock sim.Lock) (string, search.Result) {
 	r, err := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock}}.Run(t.Context(), sim.Simulated(t))
@@ -45,7 +45,7 @@ func run(t *testing.T, lock sim.Lock, name string) (string, race.Outcome) {
 	outcome, err := settings.Race(lock, against).Run(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
 	var found strings.Builder
-	for _, kind := range verdict.Kinds {
+	for _, kind := range analysis.Kinds {
 		if _, ok := outcome.Verdict.First(kind); ok {
 			found.WriteString(letters[kind])
 		}

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 func (r *row) frame(setup history.Setup) Frame {
@@ -57,23 +57,23 @@ func (r *row) words(setup history.Setup) Frame {
 
 // failures has the words for each kind of failure: its mark, its caption, and
 // how a conclusion ends on it. See fill for the placeholders.
-var failures = map[verdict.Kind]struct{ mark, caption, result string }{
-	verdict.LostUpdate: {
+var failures = map[analysis.Kind]struct{ mark, caption, result string }{
+	analysis.LostUpdate: {
 		"lost update: {victim}'s write is undone",
 		"{w} writes {n}, worked out from a read that is out of date. {victim}'s update is lost.",
 		"{w} overwrote {victim}'s update",
 	},
-	verdict.ForeignDelete: {
+	analysis.ForeignDelete: {
 		"foreign delete: that was {victim}'s lock",
 		"{w} removes the lock, but it was {victim}'s.",
 		"{w} deleted {victim}'s lock",
 	},
-	verdict.Deadlock: {
+	analysis.Deadlock: {
 		"deadlock: {victim} still waits",
 		"Nothing moves any more, and {victim} still waits in Lock: a deadlock.",
 		"{victim} never got the lock",
 	},
-	verdict.Overlap: {
+	analysis.Overlap: {
 		"overlap: {victim} is still inside",
 		"{w} goes in while {victim} is still inside. Each believes that it is alone.",
 		"{victim} and {w} were inside together",
@@ -234,7 +234,7 @@ func (s *step) where() string {
 	}
 }
 
-func whose(lock verdict.Holding) string {
+func whose(lock analysis.Holding) string {
 	switch {
 	case !lock.Exists():
 		return "free"

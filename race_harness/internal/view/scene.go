@@ -6,15 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // readKeys takes the lock and the other keys from the judge.
 func (f *follower) readKeys() {
 	f.lock = f.judge.Lock(f.setup)
 	all := f.judge.Keys()
-	f.named = f.named || slices.ContainsFunc(all, func(key verdict.Holding) bool { return key.Name == f.setup.LockKey })
+	f.named = f.named || slices.ContainsFunc(all, func(key analysis.Holding) bool { return key.Name == f.setup.LockKey })
 	for _, key := range all {
 		// The judge knows a lock of another name only once a Lock has returned.
 		if !f.named && !f.lock[key.Server].Exists() && key.Expires != 0 && key.Owner != history.Nobody {
@@ -22,8 +22,8 @@ func (f *follower) readKeys() {
 		}
 	}
 	keys := slices.Clone(f.lock)
-	counter := verdict.Holding{Key: history.Key{Name: f.setup.DataKey, Type: "string", Items: []history.Item{{Value: "0"}}}}
-	var rest []verdict.Holding
+	counter := analysis.Holding{Key: history.Key{Name: f.setup.DataKey, Type: "string", Items: []history.Item{{Value: "0"}}}}
+	var rest []analysis.Holding
 	for _, key := range all {
 		switch key.Name {
 		case f.setup.DataKey:
@@ -33,11 +33,11 @@ func (f *follower) readKeys() {
 			rest = append(rest, key)
 		}
 	}
-	slices.SortStableFunc(rest, func(a, b verdict.Holding) int {
+	slices.SortStableFunc(rest, func(a, b analysis.Holding) int {
 		return cmp.Compare(cmp.Or(b.Expires, forever), cmp.Or(a.Expires, forever))
 	})
 	f.moreKeys = max(len(keys)+1+len(rest)-MaxKeys, 0)
-	f.keys = slices.Concat(keys, []verdict.Holding{counter}, rest[:len(rest)-f.moreKeys])
+	f.keys = slices.Concat(keys, []analysis.Holding{counter}, rest[:len(rest)-f.moreKeys])
 }
 
 const forever = time.Duration(1<<63 - 1)
@@ -118,7 +118,7 @@ func (s Scene) LockText() string {
 	return strings.Join(texts, " ")
 }
 
-func keyOf(setup history.Setup, key verdict.Holding, now time.Duration) Key {
+func keyOf(setup history.Setup, key analysis.Holding, now time.Duration) Key {
 	// A name keeps the number of each token: <A1> and <A2> are different keys.
 	shown := Key{Name: printable(cmp.Or(key.Name, setup.LockKey)), Value: plain(setup, content(key.Key)), TTL: "no TTL", Owner: Nobody}
 	if setup.Servers > 1 {

@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A step is an event, with what stood before and after it. Steps share the
@@ -18,8 +17,8 @@ type step struct {
 	index   int
 	servers []int             // that were sent this command together
 	before  lockState         // the lock
-	failure verdict.Failure   // its Kind is empty if the event broke nothing
-	reasons []diagnose.Reason // for the failure
+	failure analysis.Failure  // its Kind is empty if the event broke nothing
+	reasons []analysis.Reason // for the failure
 
 	aside    aside
 	noLock   bool // a Lock that returned without having asked Redis
@@ -32,7 +31,7 @@ type state struct {
 	workers  history.States
 	cursors  []*Source
 	lock     lockState
-	keys     []verdict.Holding
+	keys     []analysis.Holding
 	moreKeys int
 }
 
@@ -43,7 +42,7 @@ func (s *state) moveCursor(w history.Worker, to history.Source) {
 }
 
 // lockState is the lock's key on each server.
-type lockState []verdict.Holding
+type lockState []analysis.Holding
 
 // owner returns the worker that has the lock on most servers, or Nobody.
 func (l lockState) owner() history.Worker {
@@ -69,8 +68,8 @@ func (l lockState) count(w history.Worker) (servers int) {
 type follower struct {
 	state
 	setup  history.Setup
-	judge  verdict.Judge
-	causes diagnose.Observer
+	judge  analysis.Judge
+	causes analysis.Observer
 	events int
 	named  bool                                // the lock has been seen under the name that it was given
 	asked  map[history.Worker]bool             // it has sent a command since it called Lock
@@ -135,8 +134,8 @@ func (s *step) shown() bool {
 }
 
 // was and is return the lock on the step's server, before and after it.
-func (s *step) was() verdict.Holding { return s.before[s.Server] }
-func (s *step) is() verdict.Holding  { return s.lock[s.Server] }
+func (s *step) was() analysis.Holding { return s.before[s.Server] }
+func (s *step) is() analysis.Holding  { return s.lock[s.Server] }
 
 func (s *step) in(phase history.Phase) bool {
 	return s.Worker != history.Nobody && s.workers[s.Worker].Phase == phase

@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 )
 
 // MaxLines is the most frames and marks in a story. With its heading and its
@@ -34,7 +33,7 @@ func (r *Recorder) Story() Race {
 	from, to := 0, len(r.rows)
 	if failed := r.firstFailures(); failed != nil {
 		to = slices.Index(r.rows, failed[0]) + 1
-		if failed[0].failure.Kind == verdict.Overlap { // go on, to see what came of it
+		if failed[0].failure.Kind == analysis.Overlap { // go on, to see what came of it
 			to = min(to+MaxLines/3, len(r.rows))
 		}
 		for from = max(to-MaxLines, 0); lines(r.rows[from:to]) > MaxLines; {
@@ -75,7 +74,7 @@ func (r *Recorder) firstFailures() (failed []*row) {
 		}
 	}
 	if len(failed) > 1 {
-		failed = slices.DeleteFunc(failed, func(f *row) bool { return f.failure.Kind == verdict.Overlap })
+		failed = slices.DeleteFunc(failed, func(f *row) bool { return f.failure.Kind == analysis.Overlap })
 	}
 	return failed
 }
@@ -86,7 +85,7 @@ func (r *Recorder) tell(from, to int) Race {
 	v.Notation = notation(v.Frames)
 	failed := r.firstFailures()
 	switch {
-	case failed != nil && failed[0].failure.Kind != verdict.Overlap:
+	case failed != nil && failed[0].failure.Kind != analysis.Overlap:
 		v.Conclusion = explain(failed)
 	case !r.ended && !r.cut: // a game that goes on
 	case r.judge.Verdict().Livelocked:
@@ -103,12 +102,12 @@ func (r *Recorder) tell(from, to int) Race {
 func explain(failed []*row) string {
 	var (
 		sentences []string
-		given     []diagnose.Cause
+		given     []analysis.Cause
 	)
 	for _, row := range failed {
 		var clauses []string
 		for _, reason := range row.reasons {
-			if reason.Cause != diagnose.Unknown && !slices.Contains(given, reason.Cause) {
+			if reason.Cause != analysis.Unknown && !slices.Contains(given, reason.Cause) {
 				clauses, given = append(clauses, reason.String()), append(given, reason.Cause)
 			}
 		}
@@ -118,7 +117,7 @@ func explain(failed []*row) string {
 			why = "as a result, " + result
 		case why == "":
 			why = result
-		case row.failure.Kind != verdict.ForeignDelete: // whose last reason is the delete
+		case row.failure.Kind != analysis.ForeignDelete: // whose last reason is the delete
 			why += ", so " + result
 		}
 		sentences = append(sentences, strings.ToUpper(why[:1])+why[1:]+".")
@@ -132,7 +131,7 @@ func (r *Recorder) find(matches func(*row) bool) int {
 }
 
 // Reasons returns why the first failure of a kind happened, if a frame shows one.
-func (r *Recorder) Reasons(kind verdict.Kind) []diagnose.Reason {
+func (r *Recorder) Reasons(kind analysis.Kind) []analysis.Reason {
 	if i := r.find(func(s *row) bool { return s.failure.Kind == kind }); i >= 0 {
 		return r.rows[i].reasons
 	}

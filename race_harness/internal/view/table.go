@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 )
 
 // A Table is locks against scenarios.
@@ -97,7 +97,7 @@ func lost(n string) Mark { return Mark{MarkLost, "L" + n, n + " lost", "L" + n, 
 func deleted(n string) Mark { return Mark{MarkDeleted, "D" + n, n + " deleted", "D" + n, true} }
 
 // CellOf sums up a verdict. tried says whether the scenario's fault struck.
-func CellOf(v verdict.Verdict, tried bool) Cell {
+func CellOf(v analysis.Verdict, tried bool) Cell {
 	c := Cell{Summary: Summary(v, tried)}
 	for _, m := range []struct {
 		Mark
@@ -135,7 +135,7 @@ func (c Cell) Text() string {
 }
 
 // Summary is a verdict's counts in a line.
-func Summary(v verdict.Verdict, tried bool) string {
+func Summary(v analysis.Verdict, tried bool) string {
 	var parts []string
 	for _, p := range []struct {
 		text    string

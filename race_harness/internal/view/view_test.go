@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -97,18 +97,18 @@ func TestFoldingLosesNoCommandAndNoFailure(t *testing.T) {
 	for _, workers := range []int{3, 8} {
 		for _, lock := range []string{"v1", "v2", "dlock"} {
 			h := run(t, workers, lock, "slow-work")
-			frames, commands, failures := view.Record(h).Whole().Frames, 0, map[verdict.Kind]int{}
+			frames, commands, failures := view.Record(h).Whole().Frames, 0, map[analysis.Kind]int{}
 			for _, f := range frames {
 				if f.Command != "" {
 					commands += f.Times
 				}
-				failures[verdict.Kind(f.Failure)]++
+				failures[analysis.Kind(f.Failure)]++
 				assert.NotEmpty(t, f.Caption, f.Label)
 			}
-			v := verdict.Of(h)
+			v := analysis.Of(h)
 			assert.Len(t, slices.DeleteFunc(h.Events, func(e history.Event) bool { return !e.Kind.IsCommand() }), commands)
-			assert.Equal(t, v.ForeignDeletes, failures[verdict.ForeignDelete])
-			assert.Equal(t, v.Overlaps, failures[verdict.Overlap])
+			assert.Equal(t, v.ForeignDeletes, failures[analysis.ForeignDelete])
+			assert.Equal(t, v.Overlaps, failures[analysis.Overlap])
 		}
 	}
 }
@@ -161,8 +161,8 @@ func TestABoardShowsTheCommandsThatWait(t *testing.T) {
 }
 
 func TestACellThatWasNotTriedIsNeverOK(t *testing.T) {
-	assert.Equal(t, "not tried", view.CellOf(verdict.Verdict{}, false).Text())
-	assert.Equal(t, "not tried", view.CellOf(verdict.Verdict{Overlaps: 1}, false).Text())
-	assert.Equal(t, "L2 not tried", view.CellOf(verdict.Verdict{LostUpdates: 2}, false).Text())
-	assert.Equal(t, "ok*", view.CellOf(verdict.Verdict{Overlaps: 1}, true).Text())
+	assert.Equal(t, "not tried", view.CellOf(analysis.Verdict{}, false).Text())
+	assert.Equal(t, "not tried", view.CellOf(analysis.Verdict{Overlaps: 1}, false).Text())
+	assert.Equal(t, "L2 not tried", view.CellOf(analysis.Verdict{LostUpdates: 2}, false).Text())
+	assert.Equal(t, "ok*", view.CellOf(analysis.Verdict{Overlaps: 1}, true).Text())
 }

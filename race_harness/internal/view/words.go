@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // Clock shows a moment in the race: 1.002s.
@@ -39,7 +39,7 @@ func Size(workers, increments int) string {
 }
 
 // Name is a kind of failure in words: "lost update".
-func Name(kind verdict.Kind) string { return strings.ReplaceAll(string(kind), "_", " ") }
+func Name(kind analysis.Kind) string { return strings.ReplaceAll(string(kind), "_", " ") }
 
 // Label says what happens in an event, with the worker left unsaid.
 func Label(setup history.Setup, e history.Event) string { return label(setup, e, []int{e.Server}) }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/site/engine"
@@ -26,7 +26,7 @@ func TestTheBrowsersEngineAnswersAsTheNativeOne(t *testing.T) {
 			}})
 		}
 	}
-	for _, l := range level.All {
+	for _, l := range levels.All {
 		requests = append(requests, engine.Request{Play: &engine.GameRequest{Level: l.Name, Actions: strings.Split(solutions[l.Name], ",")}})
 		if l.BestTry == nil {
 			requests = append(requests, engine.Request{Hint: &engine.GameRequest{Level: l.Name}})

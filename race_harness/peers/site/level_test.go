@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrace/lockrace/race_harness/internal/level"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/peers/internal/tab"
 )
 
@@ -52,7 +52,7 @@ func openLevel(t *testing.T, name string) *tab.Tab {
 func TestEveryLevelIsWonThroughThePage(t *testing.T) {
 	b := tab.Open(t, tab.Phone, host(t), "levels/")
 	follow(b, ".card")
-	for _, l := range level.All {
+	for _, l := range levels.All {
 		require.Equal(t, l.Title, b.Text("h1"))
 		click(b, solutions[l.Name])
 		end := awaitEnd(b)
@@ -66,7 +66,7 @@ func TestEveryLevelIsWonThroughThePage(t *testing.T) {
 		follow(b, ".message a:last-child")
 	}
 	b.Reload()
-	assert.Equal(t, len(level.All), b.Count(".card.done"))
+	assert.Equal(t, len(levels.All), b.Count(".card.done"))
 }
 
 func TestByKeyboardAlone(t *testing.T) {
@@ -154,7 +154,7 @@ func TestAMoveDoesNotWaitForASearch(t *testing.T) {
 func TestTimeOfAMove(t *testing.T) {
 	var times []float64
 	base := host(t)
-	for _, l := range level.All {
+	for _, l := range levels.All {
 		t.Run(l.Name, func(t *testing.T) {
 			b := tab.Open(t, tab.Projector, base, "levels/"+l.Name+".html")
 			times = append(times, timeMoves(b, solutions[l.Name])...)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/game"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/report"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
@@ -63,7 +63,7 @@ type Advice struct {
 // A session keeps the positions of the latest game, so that one more action
 // costs one step, and undoing it none.
 type session struct {
-	level.Level
+	levels.Level
 	lock    catalog.Entry
 	game    *game.Game
 	actions []game.Action
@@ -143,7 +143,7 @@ func (e *Engine) open(ctx context.Context, name string) error {
 	if e.session != nil && e.session.Name == name {
 		return nil
 	}
-	l, ok := level.Find(name)
+	l, ok := levels.Find(name)
 	if !ok {
 		return fmt.Errorf("unknown level %q", name)
 	}

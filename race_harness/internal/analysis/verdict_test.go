@@ -1,4 +1,4 @@
-package verdict_test
+package analysis_test
 
 import (
 	"testing"
@@ -6,16 +6,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 const a, b history.Worker = 0, 1
 
 type event = history.Event
 
-func judge(events ...event) verdict.Verdict {
-	return verdict.Of(history.History{Setup: history.Setup{Workers: 2, Servers: 2, Lease: time.Second, LockKey: "lock"}, Events: events})
+func judge(events ...event) analysis.Verdict {
+	return analysis.Of(history.History{Setup: history.Setup{Workers: 2, Servers: 2, Lease: time.Second, LockKey: "lock"}, Events: events})
 }
 
 func note(kind history.Kind, w history.Worker) event { return event{Kind: kind, Worker: w} }
@@ -65,7 +65,7 @@ func TestADeadlockIsBetweenTheOwnerAndTheFirstWaiter(t *testing.T) {
 	assert.False(t, judge(append(waiting, note(history.Ended, history.Nobody))...).Deadlocked)
 	v := judge(append(waiting, note(history.Stuck, history.Nobody))...)
 	assert.True(t, v.Deadlocked)
-	assert.Equal(t, []verdict.Failure{{Kind: verdict.Deadlock, Event: 3, By: a, Victim: b}}, v.Firsts)
+	assert.Equal(t, []analysis.Failure{{Kind: analysis.Deadlock, Event: 3, By: a, Victim: b}}, v.Firsts)
 }
 
 func TestLostUpdatesAreAcceptedWritesLessTheCounter(t *testing.T) {
@@ -75,15 +75,15 @@ func TestLostUpdatesAreAcceptedWritesLessTheCounter(t *testing.T) {
 		event{Kind: history.Write, Worker: b, Number: 1, Issued: "WB1"},
 		event{Kind: history.Ended, Number: 1})
 	assert.Equal(t, 1, v.LostUpdates)
-	assert.Equal(t, []verdict.Failure{{Kind: verdict.LostUpdate, Event: 2, By: b, Victim: a}}, v.Firsts)
-	assert.Equal(t, []verdict.Duplicate{{Number: "WB1", Workers: []history.Worker{a, b}}}, v.Duplicates)
+	assert.Equal(t, []analysis.Failure{{Kind: analysis.LostUpdate, Event: 2, By: b, Victim: a}}, v.Firsts)
+	assert.Equal(t, []analysis.Duplicate{{Number: "WB1", Workers: []history.Worker{a, b}}}, v.Duplicates)
 }
 
 func TestALeftOverKeyIsNotShownAsTheLock(t *testing.T) {
 	receipt := sets(a, 0, "<A1>")
 	receipt.Changes[0].After.Name, receipt.Changes[0].After.Expires = "receipt", time.Second
 	setup := history.Setup{Workers: 2, Servers: 1, LockKey: "lock"}
-	var j verdict.Judge
+	var j analysis.Judge
 	for _, e := range []event{receipt, note(history.Locked, a)} {
 		j.Observe(setup, e)
 	}

@@ -1,4 +1,4 @@
-package diagnose_test
+package analysis_test
 
 import (
 	"fmt"
@@ -10,14 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog/cure"
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A row has the causes in each scenario where there are any.
@@ -51,16 +50,16 @@ func everywhere(causes string) row {
 
 // An outcome is a race, judged and diagnosed as it ran.
 type outcome struct {
-	verdict.Verdict
-	diagnose.Diagnosis
-	reasons map[verdict.Kind][]diagnose.Reason // for the first failure of each kind
+	analysis.Verdict
+	analysis.Diagnosis
+	reasons map[analysis.Kind][]analysis.Reason // for the first failure of each kind
 }
 
 func run(t *testing.T, settings race.Settings, lock sim.Lock, against scenario.Scenario) outcome {
 	var (
-		judge    verdict.Judge
-		observer diagnose.Observer
-		reasons  = map[verdict.Kind][]diagnose.Reason{}
+		judge    analysis.Judge
+		observer analysis.Observer
+		reasons  = map[analysis.Kind][]analysis.Reason{}
 	)
 	r := settings.Race(lock, against)
 	err := sim.Simulated(t)(t.Context(), r.Config, func(w *sim.World) {
@@ -126,20 +125,20 @@ func checkTable(t *testing.T, settings race.Settings) {
 func TestReasonsSayWhoDidWhat(t *testing.T) {
 	for _, tt := range []struct {
 		lock, scenario string
-		kind           verdict.Kind
+		kind           analysis.Kind
 		want, cure     string
 	}{
-		{"none", "calm", verdict.LostUpdate, "[H's Lock wrote nothing that could keep W out]", "v1"},
-		{"v1-bare", "crash", verdict.Deadlock, "[H never frees its lock, and the key has no TTL]", "v1"},
-		{"v1", "clock-skew", verdict.Overlap, "[W's fast clock said that H's lease was over]", "v2"},
-		{"v2", "pause", verdict.ForeignDelete, "[H's lease ran out while it was cut off H's Unlock removed W's lock without checking whose it was]", "v3"},
-		{"v3", "slow-release", verdict.ForeignDelete, "[the lock changed hands between H's check and its delete, so H deleted W's]", "v4"},
-		{"v4", "slow-work", verdict.LostUpdate, "[H's lease ran out while it was still working]", "v5"},
-		{"v4", "hung-holder", verdict.Overlap, "[H's lease ran out while it hung]", "v5-fenced"},
-		{"v5", "failover", verdict.LostUpdate, "[Redis forgot H's lock]", "v5-fenced"},
-		{"v5", "hung-holder", verdict.Deadlock, "[H makes no progress, but its lease is renewed for ever]", "dlock"},
-		{"dlock", "hung-holder", verdict.Deadlock, "[H makes no progress, but its lease is renewed for ever]", ""},
-		{"dlock-fenced", "pause", verdict.Overlap, "[H's lease ran out while it was cut off]", ""},
+		{"none", "calm", analysis.LostUpdate, "[H's Lock wrote nothing that could keep W out]", "v1"},
+		{"v1-bare", "crash", analysis.Deadlock, "[H never frees its lock, and the key has no TTL]", "v1"},
+		{"v1", "clock-skew", analysis.Overlap, "[W's fast clock said that H's lease was over]", "v2"},
+		{"v2", "pause", analysis.ForeignDelete, "[H's lease ran out while it was cut off H's Unlock removed W's lock without checking whose it was]", "v3"},
+		{"v3", "slow-release", analysis.ForeignDelete, "[the lock changed hands between H's check and its delete, so H deleted W's]", "v4"},
+		{"v4", "slow-work", analysis.LostUpdate, "[H's lease ran out while it was still working]", "v5"},
+		{"v4", "hung-holder", analysis.Overlap, "[H's lease ran out while it hung]", "v5-fenced"},
+		{"v5", "failover", analysis.LostUpdate, "[Redis forgot H's lock]", "v5-fenced"},
+		{"v5", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", "dlock"},
+		{"dlock", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", ""},
+		{"dlock-fenced", "pause", analysis.Overlap, "[H's lease ran out while it was cut off]", ""},
 	} {
 		lock, err := catalog.Find(tt.lock)
 		require.NoError(t, err)
@@ -155,9 +154,9 @@ func TestReasonsSayWhoDidWhat(t *testing.T) {
 		names := strings.NewReplacer("H", holder.String(), "W", (1 - holder).String())
 		failure, ok := o.Verdict.First(tt.kind)
 		require.True(t, ok, "%s in %s", tt.lock, tt.scenario)
-		reasons := diagnose.Explain(o.History, failure.Event)
+		reasons := analysis.Explain(o.History, failure.Event)
 		assert.Equal(t, names.Replace(tt.want), fmt.Sprint(reasons))
-		c, _ := cure.For(tt.lock, diagnose.Of(o.History), reasons)
+		c, _ := cure.For(tt.lock, analysis.Diagnose(o.History), reasons)
 		assert.Equal(t, tt.cure, c.Lock, "%s in %s", tt.lock, tt.scenario)
 	}
 }

@@ -1,5 +1,5 @@
-// Package level has the course's puzzles: a lock, a goal and the means to it.
-package level
+// Package levels has the course's puzzles: a lock, a goal and the means to it.
+package levels
 
 import (
 	"slices"

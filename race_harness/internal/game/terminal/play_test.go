@@ -1,4 +1,4 @@
-package play_test
+package terminal_test
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/cli"
 	"github.com/lockrace/lockrace/race_harness/internal/game"
-	"github.com/lockrace/lockrace/race_harness/internal/play"
+	"github.com/lockrace/lockrace/race_harness/internal/game/terminal"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
@@ -255,7 +255,7 @@ func TestInterruptAtThePrompt(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	g := &game.Game{Rules: game.FreePlay(2), Lock: lock.Lock, Run: sim.Simulated(t)}
-	_, err = (&play.Session{Game: g, In: interrupter{cancel, t.Context().Done()}, Out: io.Discard}).Run(ctx)
+	_, err = (&terminal.Session{Game: g, In: interrupter{cancel, t.Context().Done()}, Out: io.Discard}).Run(ctx)
 	assert.ErrorIs(t, err, context.Canceled)
 }
 

@@ -1,4 +1,4 @@
-package diagnose
+package analysis
 
 import (
 	"cmp"
@@ -41,8 +41,8 @@ const (
 // Unknown is the cause of a failure that shows none of the others.
 const Unknown Cause = "unknown"
 
-// All lists the causes.
-var All = []Cause{
+// Causes lists the causes.
+var Causes = []Cause{
 	NoLock, NoExpiry, UncheckedRelease, SplitRelease, SharedToken, LeaseTooShort, LeaseTooLong,
 	PausedHolder, ClientClock, ForcedEntry, LockForgotten, EndlessRenewal,
 	UnlockWithoutLock, LockBypassed, DifferentKeys, EarlyUnlock, EarlyRead, Unknown,

@@ -1,4 +1,4 @@
-package level_test
+package levels_test
 
 import (
 	"testing"
@@ -8,12 +8,12 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/game"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
 func TestTheSearchWinsEveryLevelButOne(t *testing.T) {
-	for _, l := range level.All {
+	for _, l := range levels.All {
 		t.Run(l.Name, func(t *testing.T) {
 			_, err := catalog.Find(l.Name)
 			require.Error(t, err, "play could not tell this level from a lock")

@@ -1,5 +1,5 @@
-// Package play is the game in a terminal: it reads commands, and draws the view.
-package play
+// Package terminal is the game in a terminal: it reads commands, and draws the view.
+package terminal
 
 import (
 	"context"
@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockrace/lockrace/race_harness/internal/game"
-	"github.com/lockrace/lockrace/race_harness/internal/level"
+	"github.com/lockrace/lockrace/race_harness/internal/game/levels"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 )
@@ -17,7 +17,7 @@ import (
 // A Session is a game, and the player's keyboard and screen.
 type Session struct {
 	Game  *game.Game
-	Level level.Level // the zero value for free play
+	Level levels.Level // the zero value for free play
 	In    io.Reader
 	Out   io.Writer // takes styled text
 

@@ -1,4 +1,4 @@
-package diagnose
+package analysis
 
 import "github.com/lockrace/lockrace/race_harness/internal/history"
 

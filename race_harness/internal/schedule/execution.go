@@ -5,15 +5,15 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
-// A Game is a race that is played one move at a time.
-type Game struct {
+// A Execution is a race that is played one move at a time.
+type Execution struct {
 	world   *sim.World
-	judge   verdict.Judge
+	judge   analysis.Judge
 	digest  digest
 	played  Schedule
 	running history.Worker
@@ -40,7 +40,7 @@ type served struct {
 	server  int
 	command history.Command
 	changed bool // Redis
-	at      int  // Game.waits, at the time
+	at      int  // Execution.waits, at the time
 }
 
 func servedOf(e history.Event) served {
@@ -56,13 +56,13 @@ func (s served) is(r *sim.Request) bool {
 
 // Play sets up the game that s describes, and hands it to player with no move
 // made. Of cfg it uses all that s does not say.
-func Play(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule, player func(*Game)) (verdict.Verdict, error) {
+func Play(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule, player func(*Execution)) (analysis.Verdict, error) {
 	if err := s.Check(); err != nil {
-		return verdict.Verdict{}, err
+		return analysis.Verdict{}, err
 	}
 	cfg.Workers, cfg.Increments, cfg.Lease, cfg.Work = s.Workers, s.Increments, s.Lease, 0
 	s.Moves, s.Trace = nil, 0
-	g := &Game{played: s, running: history.Nobody}
+	g := &Execution{played: s, running: history.Nobody}
 	err := run(ctx, cfg, func(w *sim.World) {
 		g.world = w
 		w.Watch(g.observe)
@@ -70,12 +70,12 @@ func Play(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule, playe
 		player(g)
 	})
 	if err != nil {
-		return verdict.Verdict{}, err
+		return analysis.Verdict{}, err
 	}
 	return g.judge.Verdict(), nil
 }
 
-func (g *Game) observe(e history.Event) {
+func (g *Execution) observe(e history.Event) {
 	g.judge.Observe(g.world.Setup, e)
 	g.digest.observe(e)
 	if e.Worker == history.Nobody {
@@ -101,7 +101,7 @@ func (g *Game) observe(e history.Event) {
 }
 
 // Make makes a move, and reports whether the position allowed it.
-func (g *Game) Make(m Move) bool {
+func (g *Execution) Make(m Move) bool {
 	here := Position{Options: g.options}
 	if len(here.Options) == 0 {
 		return false
@@ -129,7 +129,7 @@ func (g *Game) Make(m Move) bool {
 	return true
 }
 
-func (g *Game) sortHeld() {
+func (g *Execution) sortHeld() {
 	for id := range g.workers {
 		g.workers[id].held = nil
 	}
@@ -142,10 +142,10 @@ func (g *Game) sortHeld() {
 
 // Held returns a worker's commands that wait at the gate, oldest first, without
 // one that is being made late.
-func (g *Game) Held(id history.Worker) []*sim.Request { return g.workers[id].held }
+func (g *Execution) Held(id history.Worker) []*sim.Request { return g.workers[id].held }
 
 // Late returns the command of a worker's that a Slow is holding back, or nil.
-func (g *Game) Late(id history.Worker) *sim.Request {
+func (g *Execution) Late(id history.Worker) *sim.Request {
 	if g.world.State(id).Delayed {
 		return g.slowed
 	}
@@ -153,19 +153,19 @@ func (g *Game) Late(id history.Worker) *sim.Request {
 }
 
 // World returns the race, for looking at. Only Make may change it.
-func (g *Game) World() *sim.World { return g.world }
+func (g *Execution) World() *sim.World { return g.world }
 
 // Judge returns the judge that follows the game, for looking at.
-func (g *Game) Judge() *verdict.Judge { return &g.judge }
+func (g *Execution) Judge() *analysis.Judge { return &g.judge }
 
 // Running returns the worker whose move it would be by default, or Nobody.
-func (g *Game) Running() history.Worker { return g.running }
+func (g *Execution) Running() history.Worker { return g.running }
 
 // Options returns the moves that can be made, which is quicker than Position.
-func (g *Game) Options() []Option { return g.options }
+func (g *Execution) Options() []Option { return g.options }
 
 // Schedule returns the moves made so far.
-func (g *Game) Schedule() Schedule {
+func (g *Execution) Schedule() Schedule {
 	s := g.played
 	s.Moves = slices.Clip(s.Moves)
 	return s

@@ -1,6 +1,6 @@
 //go:build sweep
 
-package diagnose_test
+package analysis_test
 
 import (
 	"testing"

@@ -1,4 +1,4 @@
-package verdict
+package analysis
 
 import (
 	"cmp"
@@ -17,7 +17,7 @@ import (
 // call took over. "Whoever locked last" would be simpler, but would blame a
 // contender for giving back its own half-won lock.
 type owners struct {
-	keys     map[place]*ownedKey
+	keys     map[keyPlace]*ownedKey
 	locks    map[string]bool // names of keys that some Lock has claimed
 	states   history.States
 	released []bool         // by worker: its current Unlock has changed a key
@@ -25,7 +25,7 @@ type owners struct {
 	named    bool           // the lock has been seen under the name that it was given
 }
 
-type place struct {
+type keyPlace struct {
 	server int
 	name   string
 }
@@ -50,7 +50,7 @@ func (e *entry) token() (string, history.Worker) {
 
 func (o *owners) observe(setup history.Setup, e history.Event) {
 	if o.keys == nil {
-		o.keys, o.states, o.released = map[place]*ownedKey{}, make(history.States, setup.Workers), make([]bool, setup.Workers)
+		o.keys, o.states, o.released = map[keyPlace]*ownedKey{}, make(history.States, setup.Workers), make([]bool, setup.Workers)
 		o.locks = map[string]bool{setup.LockKey: true}
 	}
 	o.states.Observe(e)
@@ -101,7 +101,7 @@ func (o *owners) holds(w history.Worker) bool {
 // apply updates one key. It returns the entries that are gone, and those whose
 // token was overwritten.
 func (o *owners) apply(e history.Event, change history.Change) (removed, replaced []*entry) {
-	at, key := place{e.Server, change.After.Name}, &ownedKey{Key: change.After}
+	at, key := keyPlace{e.Server, change.After.Name}, &ownedKey{Key: change.After}
 	if old := o.keys[at]; old != nil {
 		removed = old.entries
 	}
@@ -199,7 +199,7 @@ func (h Holding) TTL(now time.Duration) time.Duration { return max(h.Expires-now
 // Keys returns every key that the race has changed and that still exists.
 func (j *Judge) Keys() []Holding {
 	var keys []Holding
-	for _, at := range slices.SortedFunc(maps.Keys(j.owners.keys), func(a, b place) int {
+	for _, at := range slices.SortedFunc(maps.Keys(j.owners.keys), func(a, b keyPlace) int {
 		return cmp.Or(cmp.Compare(a.server, b.server), cmp.Compare(a.name, b.name))
 	}) {
 		key := j.owners.keys[at]

@@ -1,17 +1,16 @@
-// Package diagnose says why a race failed, from its history alone. It knows no
+// Package analysis says why a race failed, from its history alone. It knows no
 // lock and no Redis command: only what each command changed, and whether it
 // looked at what a key holds.
 //
 // It follows each worker's hold, from the call to Lock on, and what that Lock
 // wrote to Redis: its claims. When a claim ends before its worker lets go, the
 // hold remembers why. A failure is then explained by the holds that met in it.
-package diagnose
+package analysis
 
 import (
 	"slices"
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // A Diagnosis is what stands behind all the failures of a race.
@@ -31,8 +30,8 @@ func (d Diagnosis) Names() []string {
 	return names
 }
 
-// Of diagnoses a whole history.
-func Of(h history.History) Diagnosis {
+// Diagnose diagnoses a whole history.
+func Diagnose(h history.History) Diagnosis {
 	o, _ := observe(h.Setup, h.Events)
 	return o.Diagnosis()
 }
@@ -45,7 +44,7 @@ func Explain(h history.History, event int) []Reason {
 }
 
 func observe(setup history.Setup, events []history.Event) (o *Observer, last []Reason) {
-	var judge verdict.Judge
+	var judge Judge
 	o = new(Observer)
 	for _, e := range events {
 		failure, _ := judge.Observe(setup, e)
@@ -54,7 +53,7 @@ func observe(setup history.Setup, events []history.Event) (o *Observer, last []R
 	return o, last
 }
 
-// An Observer follows a history beside a [verdict.Judge], and keeps no events.
+// An Observer follows a history beside a [Judge], and keeps no events.
 // The zero value is ready.
 type Observer struct {
 	diagnosis Diagnosis
@@ -83,7 +82,7 @@ type worker struct {
 // Observe takes the next event, with the judge's answer to it. If that is a
 // failure, it returns one or more reasons, the earliest first: the last led
 // straight to the failure.
-func (o *Observer) Observe(setup history.Setup, e history.Event, f verdict.Failure) []Reason {
+func (o *Observer) Observe(setup history.Setup, e history.Event, f Failure) []Reason {
 	if o.states == nil {
 		o.start(setup)
 	}
@@ -93,13 +92,13 @@ func (o *Observer) Observe(setup history.Setup, e history.Event, f verdict.Failu
 
 	var reasons []Reason
 	switch f.Kind {
-	case verdict.Overlap:
+	case Overlap:
 		reasons = o.whyTogether(o.workers[f.By].hold, o.workers[f.Victim].hold)
-	case verdict.LostUpdate:
+	case LostUpdate:
 		reasons = o.whyStale(o.workers[f.By].read, o.access(f.By), o.lastWrite)
-	case verdict.ForeignDelete:
+	case ForeignDelete:
 		reasons = o.whyDeleted(e, f.Victim)
-	case verdict.Deadlock:
+	case Deadlock:
 		reasons = o.whyStuck()
 	}
 	if f.Kind != "" && len(reasons) == 0 {

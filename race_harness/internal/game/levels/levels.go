@@ -1,14 +1,14 @@
-package level
+package levels
 
 import (
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/game"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
-func rules(goal verdict.Kind, means ...schedule.Kind) game.Rules {
-	return game.Rules{Workers: 2, Goals: []verdict.Kind{goal}, Means: means}
+func rules(goal analysis.Kind, means ...schedule.Kind) game.Rules {
+	return game.Rules{Workers: 2, Goals: []analysis.Kind{goal}, Means: means}
 }
 
 var (
@@ -21,7 +21,7 @@ var (
 // so a name never changes.
 var All = []Level{
 	{
-		Name: "lost-update", Title: "The lost update", Lock: "none", Rules: rules(verdict.LostUpdate),
+		Name: "lost-update", Title: "The lost update", Lock: "none", Rules: rules(analysis.LostUpdate),
 		Goal: "Make both workers add 1, and leave the counter at 1.",
 		Intro: "A and B each read the counter, add 1 and write it back. There is no lock. " +
 			"You decide whose command Redis runs next.",
@@ -33,7 +33,7 @@ var All = []Level{
 			"A lock is there to keep others out between a worker's read and its write.",
 	},
 	{
-		Name: "dead-holder", Title: "The dead holder", Lock: "v1-bare", Rules: rules(verdict.Deadlock, schedule.Crash),
+		Name: "dead-holder", Title: "The dead holder", Lock: "v1-bare", Rules: rules(analysis.Deadlock, schedule.Crash),
 		Goal: "Make one worker wait for ever.",
 		Intro: "SETNX creates the key only if it does not exist. The worker that creates it holds the lock, " +
 			"and deletes the key when it is done. You may crash a worker.",
@@ -45,7 +45,7 @@ var All = []Level{
 			"Every lock needs a lease: a time after which it counts as free.",
 	},
 	{
-		Name: "fast-clock", Title: "The fast clock", Lock: "v1", Rules: rules(verdict.LostUpdate, schedule.Skew),
+		Name: "fast-clock", Title: "The fast clock", Lock: "v1", Rules: rules(analysis.LostUpdate, schedule.Skew),
 		Goal: "Lose an update, with nothing but a wrong clock.",
 		Intro: "The lock's value is now a deadline. A waiter reads it, and takes the lock over if the deadline has passed. " +
 			"You may set a worker's clock ahead (skew), before its first move.",
@@ -57,7 +57,7 @@ var All = []Level{
 			"Only one clock should decide when a lease ends: the one in Redis.",
 	},
 	{
-		Name: "wrong-lock", Title: "The wrong lock", Lock: "v2", Rules: rules(verdict.ForeignDelete, schedule.Stall, schedule.Crash),
+		Name: "wrong-lock", Title: "The wrong lock", Lock: "v2", Rules: rules(analysis.ForeignDelete, schedule.Stall, schedule.Crash),
 		Goal: "Make one worker delete the other's lock.",
 		Intro: "Redis now removes the lock by itself after one second, the lease. Unlock is a plain DEL. " +
 			"You may stall a worker: nothing gets through to it or from it while time passes.",
@@ -69,7 +69,7 @@ var All = []Level{
 			"The lock must say whose it is.",
 	},
 	{
-		Name: "check-then-delete", Title: "Check, then delete", Lock: "v3", Rules: rules(verdict.ForeignDelete, schedule.Stall, schedule.Crash),
+		Name: "check-then-delete", Title: "Check, then delete", Lock: "v3", Rules: rules(analysis.ForeignDelete, schedule.Stall, schedule.Crash),
 		Goal: "Make one worker delete the other's lock, although it checks first.",
 		Intro: "The lock's value is its owner's random token, shown here as <A> or <B>. " +
 			"Unlock reads the lock, and deletes it only if it finds its own token.",
@@ -81,7 +81,7 @@ var All = []Level{
 			"Redis must check and delete in one step.",
 	},
 	{
-		Name: "outlive-the-lease", Title: "Outlive the lease", Lock: "v4", Rules: rules(verdict.LostUpdate, schedule.Stall, schedule.Crash),
+		Name: "outlive-the-lease", Title: "Outlive the lease", Lock: "v4", Rules: rules(analysis.LostUpdate, schedule.Stall, schedule.Crash),
 		Goal:  "Lose an update, although the unlock is now safe.",
 		Intro: "Unlock is now one script that checks and deletes, so nobody can delete another's lock. Is the counter safe?",
 		Hints: []string{
@@ -92,7 +92,7 @@ var All = []Level{
 			"A safe unlock does not protect the work before it.",
 	},
 	{
-		Name: "silence-the-watchdog", Title: "Silence the watchdog", Lock: "v5", Rules: rules(verdict.LostUpdate, schedule.Stall, schedule.Slow, schedule.Crash),
+		Name: "silence-the-watchdog", Title: "Silence the watchdog", Lock: "v5", Rules: rules(analysis.LostUpdate, schedule.Stall, schedule.Slow, schedule.Crash),
 		Goal: "Lose an update against the watchdog.",
 		Intro: "While a worker holds the lock, its watchdog renews the lease three times a second. " +
 			"Make a holder slow, and you can watch it do so.",
@@ -104,7 +104,7 @@ var All = []Level{
 			"so no lease can keep a paused holder from writing late.",
 	},
 	{
-		Name: "two-inside", Title: "Two inside", Lock: "v5-fenced", Rules: rules(verdict.Overlap, schedule.Stall, schedule.Crash),
+		Name: "two-inside", Title: "Two inside", Lock: "v5-fenced", Rules: rules(analysis.Overlap, schedule.Stall, schedule.Crash),
 		Goal: "Make both workers believe that they hold the lock, at the same time.",
 		Intro: "Each holder now draws a rising number, its fence, and sends it with every read and write of the counter. " +
 			"Does that keep a second worker out?",
@@ -117,7 +117,7 @@ var All = []Level{
 	},
 	{
 		Name: "beat-the-fence", Title: "Beat the fence", Lock: "v5-fenced",
-		Rules: rules(verdict.LostUpdate, schedule.Stall, schedule.Crash, schedule.Drop, schedule.Forget),
+		Rules: rules(analysis.LostUpdate, schedule.Stall, schedule.Crash, schedule.Drop, schedule.Forget),
 		Goal:  "Lose an update, by any means.",
 		Intro: "The store remembers the highest fence that has read the counter. " +
 			"You may stall, crash, drop a reply, or have Redis forget a lock.",
@@ -130,7 +130,7 @@ var All = []Level{
 		BestTry: []game.Action{runA, runA, runA, wait, runB, runB, runB, runB, runA},
 	},
 	{
-		Name: "failover", Title: "The failover", Lock: "v5", Rules: rules(verdict.LostUpdate, schedule.Forget),
+		Name: "failover", Title: "The failover", Lock: "v5", Rules: rules(analysis.LostUpdate, schedule.Forget),
 		Goal: "Lose an update, with every worker healthy and on time.",
 		Intro: "Redis answers first and copies to its replica later. If the replica takes over in between, the lock is gone. " +
 			"You may have Redis forget a holder's lock.",

@@ -1,5 +1,4 @@
-// Package verdict judges a history. It knows no lock and no scenario.
-package verdict
+package analysis
 
 import (
 	"slices"

@@ -1,4 +1,4 @@
-package diagnose_test
+package analysis_test
 
 import (
 	"cmp"

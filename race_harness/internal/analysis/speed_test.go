@@ -1,20 +1,19 @@
-package diagnose_test
+package analysis_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/lockrace/lockrace/race_harness/internal/diagnose"
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
-	"github.com/lockrace/lockrace/race_harness/internal/verdict"
 )
 
 // Most events of a race are refused polls, so they must cost next to nothing.
 func TestARefusedPollAllocatesNothing(t *testing.T) {
-	var observer diagnose.Observer
+	var observer analysis.Observer
 	setup := history.Setup{Workers: 2, Servers: 1, LockKey: "lock"}
-	observer.Observe(setup, history.Event{Kind: history.LockCalled}, verdict.Failure{})
+	observer.Observe(setup, history.Event{Kind: history.LockCalled}, analysis.Failure{})
 	poll := history.Event{Kind: history.Served, Command: history.Command{"SET", "lock", "<A1>", "NX"}}
-	require.Zero(t, testing.AllocsPerRun(100, func() { observer.Observe(setup, poll, verdict.Failure{}) }))
+	require.Zero(t, testing.AllocsPerRun(100, func() { observer.Observe(setup, poll, analysis.Failure{}) }))
 }
