@@ -69,6 +69,8 @@ type Search struct {
 	Config sim.Config // its Lock and HangLimit
 	// From is moves already made. They count against no bound.
 	From []schedule.Move
+	// Allow, if set, says which moves are tried, in place of Option.OutOfBounds.
+	Allow func(schedule.Option) bool
 	// Progress is called now and then with the result so far.
 	Progress func(Result)
 

@@ -173,6 +173,9 @@ func (s *Search) price(p schedule.Position, o schedule.Option, running history.W
 	if o.Kind.IsFault() {
 		spent.faults++
 	}
+	if s.Allow != nil {
+		o.OutOfBounds = !s.Allow(o)
+	}
 	wanted := !o.OutOfBounds && (s.KeepTwins || !o.Twin) && (!o.Kind.IsFault() || slices.Contains(s.FaultKinds, o.Kind))
 	return spent, wanted && spent.preemptions <= s.Preemptions && spent.faults <= s.Faults
 }
