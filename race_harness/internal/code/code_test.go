@@ -13,12 +13,3 @@ func TestOldLinesFaceTheirReplacements(t *testing.T) {
 	assert.Equal(t, []code.Row{{1, 1, false}, {2, 2, true}, {0, 3, true}, {3, 4, false}}, pairs[0].Rows)
 	assert.Equal(t, []code.Row{{0, 1, true}}, pairs[1].Rows)
 }
-
-func TestHighlightingKeepsEveryLetterOnItsLine(t *testing.T) {
-	assert.Equal(t, [][][2]string{
-		{{"keyword", "func"}, {"", " "}, {"function", "f"}, {"", "() { "}, {"comment", "// é"}},
-		{},
-		{{"", "\tx := "}, {"literal", "`a"}},
-		{{"literal", "b`"}, {"", " # "}, {"literal", `"unclosed`}},
-	}, code.Highlight("func f() { // é\r\n\r\n\tx := `a\r\nb` # \"unclosed\n"))
-}

@@ -38,13 +38,13 @@ type Page struct {
 
 	mu    sync.Mutex
 	page  html.Page
-	files map[string][][][2]string
+	files map[string]string
 }
 
 // New returns a page with the title and the scenarios of table. Each of its
 // cells must be filled before it is rendered.
 func New(table view.Table, locks ...Lock) *Page {
-	p := &Page{Room: 2_050_000, locks: locks, files: map[string][][][2]string{}}
+	p := &Page{Room: 2_050_000, locks: locks, files: map[string]string{}}
 	p.page = html.Page{Title: table.Title, Scenarios: slices.Clone(table.Scenarios)}
 	for _, kind := range analysis.Kinds {
 		p.page.Failures = append(p.page.Failures, string(kind))
@@ -88,12 +88,12 @@ func (p *Page) Add(row, column int, r race.Race, o race.Outcome, story view.Race
 	return err
 }
 
-// shareFiles moves the lines of a race's files to the page, which has each once.
+// shareFiles moves the text of a race's files to the page, which has each once.
 func (p *Page) shareFiles(r html.Race) html.Race {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for i, file := range r.Files {
-		p.files[file.Name], r.Files[i].Lines = file.Lines, nil
+		p.files[file.Name], r.Files[i].Text = file.Text, ""
 	}
 	return r
 }

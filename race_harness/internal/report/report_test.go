@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,7 +43,7 @@ func TestEveryCursorPointsAtALineOfTheRacesFiles(t *testing.T) {
 				}
 				i := slices.IndexFunc(shown.Files, func(f html.File) bool { return f.Name == w.Cursor.File })
 				require.GreaterOrEqual(t, i, 0, "%s: %s", name, w.Cursor.File)
-				assert.NotEmpty(t, shown.Files[i].Lines[w.Cursor.Line-1], "%s: %s", name, w.Cursor.Label)
+				assert.NotEmpty(t, strings.Split(shown.Files[i].Text, "\n")[w.Cursor.Line-1], "%s: %s", name, w.Cursor.Label)
 				cursors++
 			}
 		}

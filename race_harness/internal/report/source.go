@@ -20,7 +20,7 @@ func Show(v view.Race, lock []code.File) html.Race {
 	var files []html.File
 	seen := map[string]bool{"": true}
 	add := func(name, text string) {
-		files, seen[name] = append(files, html.File{Name: name, Lines: code.Highlight(text)}), true
+		files, seen[name] = append(files, html.File{Name: name, Text: text}), true
 	}
 	for _, file := range lock {
 		add(shortName(file), file.Text)

@@ -33,7 +33,6 @@ func (b *builder) markdown(p *page, source string, md []byte) error {
 	})
 
 	anchors := map[string]int{}
-	var marks marks
 	for _, node := range nodes {
 		switch n := node.(type) {
 		case *ast.Heading:
@@ -53,30 +52,24 @@ func (b *builder) markdown(p *page, source string, md []byte) error {
 				last := &b.contents[len(b.contents)-1]
 				last.Links = append(last.Links, link{to, plain(n, md)})
 			}
-		case *ast.FencedCodeBlock:
-			replaceNode(n, highlight(string(n.Language(md)), string(n.Lines().Value(md))))
 		case *ast.HTMLBlock:
-			widget, err := marks.expand(b, p, string(n.Lines().Value(md)))
+			widget, err := b.expand(p, string(n.Lines().Value(md)))
 			if err != nil {
 				return err
 			}
 			if widget != "" {
-				replaceNode(n, widget)
+				raw := ast.NewString([]byte(widget))
+				raw.SetCode(true)
+				n.Parent().ReplaceChild(n.Parent(), n, raw)
 			}
 		}
 	}
 	var out bytes.Buffer
 	err := github.Renderer().Render(&out, md, doc)
-	// A wide table scrolls in a box of its own, which the keyboard can reach.
-	p.Body = template.HTML(strings.NewReplacer(
+	// What is wide scrolls in a box of its own, which the keyboard can reach.
+	p.Body = template.HTML(strings.NewReplacer("<pre>", `<pre tabindex="0">`,
 		"<table>", `<div class="scroll" tabindex="0"><table>`, "</table>", "</table></div>").Replace(out.String()))
 	return err
-}
-
-func replaceNode(n ast.Node, markup template.HTML) {
-	raw := ast.NewString([]byte(markup))
-	raw.SetCode(true)
-	n.Parent().ReplaceChild(n.Parent(), n, raw)
 }
 
 // resolve turns a link within the checkout into one within the site.

@@ -5,7 +5,6 @@ import (
 	"html/template"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
@@ -17,31 +16,28 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/site/engine"
 )
 
-// marks follows the comments in one page that place races, levels and sliders.
-type marks struct{ inRace bool }
-
-var (
-	raceMark    = regexp.MustCompile(`^<!-- generated: (?:timeline|harness run) (\S+) (\S+) -->$`)
-	slidersMark = regexp.MustCompile(`^<!-- sliders: (\S+) (\S+) -->$`)
-	levelMark   = regexp.MustCompile(`^<!-- level: (\S+) -->$`)
-)
+// A mark is a comment that places something in a page: a verb and its names.
+var mark = regexp.MustCompile(`^<!-- (?:generated: )?(?:harness )?(\w+):? ?(\S*) ?(\S*) -->\s*$`)
 
 // expand returns what stands for a block of HTML, or nothing if it is no mark.
-func (m *marks) expand(b *builder, p *page, block string) (template.HTML, error) {
-	block = strings.TrimSpace(block)
-	if names := raceMark.FindStringSubmatch(block); names != nil {
-		m.inRace = true
-		return b.race(names[1], names[2])
+func (b *builder) expand(p *page, block string) (template.HTML, error) {
+	words := mark.FindStringSubmatch(block)
+	if words == nil {
+		return "", nil
 	}
-	if names := slidersMark.FindStringSubmatch(block); names != nil {
-		return b.sliders(names[1], names[2])
-	}
-	if names := levelMark.FindStringSubmatch(block); names != nil {
-		return b.card(p, names[1])
-	}
-	if block == "<!-- end -->" && m.inRace {
-		m.inRace = false
-		return "</figure>\n", nil
+	switch verb, name, scenarioName := words[1], words[2], words[3]; verb {
+	case "timeline", "run":
+		b.inRace = true
+		return b.race(name, scenarioName)
+	case "sliders":
+		return b.sliders(name, scenarioName)
+	case "level":
+		return b.card(p, name)
+	case "end":
+		if b.inRace {
+			b.inRace = false
+			return "</figure>\n", nil
+		}
 	}
 	return "", nil
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/site/engine"
 )
@@ -28,6 +29,7 @@ type builder struct {
 	pages    []*page
 	contents []section
 	chapters map[string]*page // the page that offers each level
+	inRace   bool             // between a race's mark and its end
 	files    Files
 	warnings []string
 }
@@ -137,10 +139,7 @@ func (b *builder) add(source string) error {
 	case path.Ext(source) == ".md":
 		err = b.markdown(p, source, text)
 	default:
-		p.Body, err = execute("source", struct {
-			Name string
-			Code template.HTML
-		}{source, highlight(source, string(text))})
+		p.Body, err = execute("source", html.File{Name: source, Text: string(text)})
 	}
 	b.pages = append(b.pages, p)
 	return err

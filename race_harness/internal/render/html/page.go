@@ -36,8 +36,8 @@ type Lock struct {
 
 // Code is the source that a page's races share.
 type Code struct {
-	Files map[string][][][2]string `json:"files"` // each File's Lines
-	Diffs map[string][]Diff        `json:"diffs"` // by two locks' names, with a space between
+	Files map[string]string `json:"files"` // each File's Text
+	Diffs map[string][]Diff `json:"diffs"` // by two locks' names, with a space between
 }
 
 // A Diff is two files side by side. One may be missing.

@@ -20,10 +20,10 @@ type Race struct {
 	Question   int   `json:"question"` // the frame at which Predict stops
 }
 
-// A File is source code. Each line is a list of a CSS class and its text.
+// A File is source code.
 type File struct {
-	Name  string        `json:"name"` // as a view.Source has it
-	Lines [][][2]string `json:"lines,omitzero"`
+	Name string `json:"name"` // as a view.Source has it
+	Text string `json:"text,omitzero"`
 }
 
 // NewRace opens a race on its first harm, or else on what prevented any.

@@ -1,5 +1,6 @@
 // Brings a page of the course to life. The text needs none of this.
 
+import {drawPieces, highlight} from "./lib/highlight.js";
 import {themeButton} from "./lib/theme.js";
 import {createViewer} from "./lib/viewer.js";
 import {startLevel} from "./level.js";
@@ -14,6 +15,10 @@ const dataIn = (node) => JSON.parse(node.querySelector("script")?.textContent ??
 
 addEventListener("DOMContentLoaded", () => {
   document.querySelector(".bar")?.append(themeButton());
+  for (const code of document.querySelectorAll("pre > [class^=language-]")) {
+    const lines = highlight(code.className.slice("language-".length), code.textContent ?? "");
+    code.replaceChildren(...lines.flatMap((line) => [...drawPieces(line), "\n"]));
+  }
   for (const figure of document.querySelectorAll(".live")) {
     const side = dataIn(figure);
     const viewer = createViewer({controls: true});

@@ -2,6 +2,7 @@
 
 /** @import {Line, SourceFile, WorkerState} from "./types.js" */
 import { el, put, scrollWithin, tone } from "./dom.js";
+import { drawPieces, highlight } from "./highlight.js";
 
 /**
  * @param {Line} line
@@ -11,7 +12,7 @@ export function drawLine(line, number) {
   const isComment = line.length > 0 && line.every(([kind, text]) => kind === "comment" || !text.trim());
   return el(isComment ? "div.line.only-comment" : "div.line", {},
     el("span.gutter"), el("span.number", {}, String(number)),
-    el("code", {}, line.map(([kind, text]) => (kind ? el(`span.${kind}`, {}, text) : text))));
+    el("code", {}, drawPieces(line)));
 }
 
 /**
@@ -23,7 +24,7 @@ export function createCode(files, names) {
   const lines = new Map();
   const places = el("div.places");
   const listing = el("div.listing", { tabindex: 0, role: "group", "aria-label": "Source code" }, files.map((file) =>
-    el("div", {}, el("div.file-name", {}, file.name), file.lines.map((line, i) => {
+    el("div", {}, el("div.file-name", {}, file.name), highlight(file.name, file.text).map((line, i) => {
       const node = drawLine(line, i + 1);
       lines.set(`${file.name}:${i + 1}`, node);
       return node;

@@ -34,7 +34,7 @@
 /** @typedef {{name: string, value: string, ttl?: string, owner: number, absent?: boolean, main?: boolean, changed?: boolean}} Key */
 /** @typedef {{server: number, owner: number, from: number, to: number, start: number, end: number}} Slice */
 /** @typedef {[kind: string, text: string][]} Line */
-/** @typedef {{name: string, lines: Line[]}} SourceFile */
+/** @typedef {{name: string, text: string}} SourceFile */
 
 /** @typedef {{marks: {kind: string, words: string, short: string}[], summary: string}} Verdict */
 /** @typedef {{name: string, summary: string}} Scenario */

@@ -1,6 +1,6 @@
 // The races, as race.go and page.go packed them.
 
-/** @import {Diff, Frame, Line, Page, Race} from "../lib/types.js" */
+/** @import {Diff, Frame, Page, Race} from "../lib/types.js" */
 
 /** @type {(id: string) => HTMLElement} */
 export const byID = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
@@ -14,7 +14,7 @@ async function unpack(base64) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
-/** @type {Promise<{files: Record<string, Line[]>, diffs: Record<string, Diff[]>}>} */
+/** @type {Promise<{files: Record<string, string>, diffs: Record<string, Diff[]>}>} */
 export const sources = unpack(JSON.parse(byID("code").textContent ?? ""));
 
 /**
@@ -33,7 +33,7 @@ export async function unpackRaces(packed) {
       frame.at += before.at;
       frame.workers = Object.assign([...before.workers], frame.workers);
     });
-    for (const file of race.files) file.lines = files[file.name];
+    for (const file of race.files) file.text = files[file.name];
   }
   return races;
 }
