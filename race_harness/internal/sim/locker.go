@@ -60,6 +60,20 @@ type Process interface {
 	HasFence() bool
 }
 
+type abortKey struct{}
+
+// WithAbort returns a context on which Abort calls abort. Each worker has one.
+func WithAbort(ctx context.Context, abort func(error)) context.Context {
+	return context.WithValue(ctx, abortKey{}, abort)
+}
+
+// Abort ends the race that ctx belongs to with err, as a panic in a Go lock does.
+func Abort(ctx context.Context, err error) {
+	if abort, ok := ctx.Value(abortKey{}).(func(error)); ok {
+		abort(err)
+	}
+}
+
 // checkLocker catches an optional method that would silently go unused.
 func checkLocker(lock Locker) error {
 	if lock == nil {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"runtime"
 	"strings"
@@ -13,7 +14,15 @@ import (
 // Functions that only carry a command: this package and check, the standard library's
 // I/O, Redis clients, and the adapters that are named after them.
 var carrier = regexp.MustCompile(
-	`/race_harness/internal/(sim|check)\.|^(bufio|io|net|runtime|sync|testing)[./]|/(redigo|go-redis|goredis|rueidis|valkey-go|radix)[./]`)
+	`/race_harness/internal/(sim|check|starlock)\.|^(bufio|io|net|runtime|sync|testing)[./]|/(redigo|go-redis|goredis|rueidis|valkey-go|radix)[./]`)
+
+type sourceKey struct{}
+
+// WithSource names the line that sends a command through Env.Pool with this
+// context. It is for a lock that is not written in Go.
+func WithSource(ctx context.Context, line history.Source) context.Context {
+	return context.WithValue(ctx, sourceKey{}, line)
+}
 
 type stack [32]uintptr
 

@@ -37,8 +37,9 @@ type worker struct {
 }
 
 func newWorker(w *World, id history.Worker) *worker {
-	ctx, cancel := context.WithCancel(context.Background())
-	return &worker{id: id, world: w, ctx: ctx, cancel: cancel, done: make(chan struct{}), scripts: scripts{}}
+	worker := &worker{id: id, world: w, done: make(chan struct{}), scripts: scripts{}}
+	worker.ctx, worker.cancel = context.WithCancel(WithAbort(context.Background(), worker.fail))
+	return worker
 }
 
 // run is the worker's goroutine.

@@ -1,0 +1,106 @@
+package starlock
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"go.starlark.net/resolve"
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+)
+
+// An Error is a mistake in a script.
+type Error struct {
+	File    string
+	Line    int    // from 1, or 0 if it has none
+	Message string // one sentence, without its capital and full stop
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.File + ": " + e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
+}
+
+// A rewording is a pattern, and what to say instead, with $1 for its first group.
+type rewording struct{ pattern, sentence string }
+
+// habits match a line that Python or Java would take.
+var habits = []rewording{
+	{`^\s*(import|from|load)\b`, "Starlark has no import: remove it, and use redis, sleep, now_ms and random_token, which are always there"},
+	{`^\s*(try|except|finally)\b`, `Starlark has no try: write reply, error = attempt(redis, "GET", KEY), and then if error:`},
+	{`^\s*(raise|throw|assert)\b`, `Starlark has no $1: write fail("why")`},
+	{`^\s*class\b`, "Starlark has no class: write def lock(me): and def unlock(me):, and keep your state in me, as in me.token"},
+	{`^\s*(global|nonlocal)\b`, "Starlark has no $1: keep your state in me, as in me.token"},
+	{`^\s*(with|async|await|yield|del)\b`, "Starlark has no $1: write plain calls, and use every for work in the background"},
+	{`^\s*//`, "a comment starts with #"},
+	{`^[^#"']*("[^"]*"[^#"']*|'[^']*'[^#"']*)*\b[fF]["']`, `Starlark has no f-strings: write "%s:%d" % (name, number)`},
+	{`^[^#]*\bis (not )?(None|True|False)\b`, "Starlark has no is: write == $2 or != $2"},
+	{`^\s*def [^#]*(->|\w\s*:[^#]*\)\s*:)`, "Starlark has no type annotations: write def lock(me):"},
+}
+
+// messages match what Starlark says.
+var messages = []rewording{
+	{`^undefined: (true|false|null|nil|none)\b`, "$1 is not defined: write True, False or None"},
+	{`^undefined: (time|uuid|random|threading|os)\b`, "Starlark has no module $1: use sleep(ms), now_ms(), random_token() and every(ms, function)"},
+	{`^undefined: (.*)`, "unknown name $1"},
+	{`^builtin_function_or_method has no \.(\w+)`, `a function has no .$1: to send a command, write redis("GET", KEY)`},
+	{`^me has no \.(\w+) field or method(.*)`, "me.$1 is read before it has been set$2"},
+	{`too many steps`, "this looks like an endless loop: it runs on and on, and sends Redis nothing"},
+	{`^got (indent|outdent)|^unindent|want indent`, "the indentation here does not fit the line before"},
+	{`^got (.*), want primary expression`, "syntax error: unexpected $1"},
+	{`^got (.*), want (.*)`, "syntax error: expected $2, but found $1"},
+}
+
+// reword returns the sentence of the first rewording that matches text.
+func reword(table []rewording, text, otherwise string) string {
+	for _, r := range table {
+		pattern := regexp.MustCompile(r.pattern)
+		if match := pattern.FindStringSubmatchIndex(text); match != nil {
+			return string(pattern.ExpandString(nil, r.sentence, text, match))
+		}
+	}
+	return otherwise
+}
+
+func explainSyntax(file, text string, err error) error {
+	var (
+		first syntax.Error
+		all   resolve.ErrorList
+	)
+	if errors.As(err, &all) {
+		return &Error{file, int(all[0].Pos.Line), reword(messages, all[0].Msg, all[0].Msg)}
+	}
+	if !errors.As(err, &first) {
+		return err
+	}
+	lines, line := strings.Split(strings.TrimRight(text, " \t\n"), "\n"), int(first.Pos.Line)
+	if strings.HasPrefix(first.Msg, "got newline") && first.Pos.Col == 1 { // the parser has moved on
+		line--
+	}
+	line = max(min(line, len(lines)), 1)
+	return &Error{file, line, reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg))}
+}
+
+func explainRun(file string, err error) error {
+	var failed *starlark.EvalError
+	if !errors.As(err, &failed) {
+		return err
+	}
+	message, _, _ := strings.Cut(failed.Msg, "\n")
+	return &Error{file, lineOf(failed.CallStack), fmt.Sprintf("%.300s", reword(messages, message, message))}
+}
+
+// lineOf returns the innermost line of the script. A builtin has none.
+func lineOf(stack starlark.CallStack) int {
+	for _, frame := range slices.Backward(stack) {
+		if frame.Pos.Line > 0 {
+			return int(frame.Pos.Line)
+		}
+	}
+	return 0
+}

@@ -1,0 +1,120 @@
+// Package starlock turns a script in Starlark into a lock that the harness can
+// race. docs/reference/starlark.md describes the language.
+package starlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
+
+	"github.com/lockrace/lockrace/race_harness/internal/sim"
+)
+
+// MaxBytes is the size of the largest script.
+const MaxBytes = 64 << 10
+
+// Compile returns the lock that a script defines. name is the lock's name, and
+// the file that stories point at. A mistake in the script is an [*Error]: from
+// here, or else from the race that reaches it.
+func Compile(name, text string) (sim.Lock, error) {
+	if len(text) > MaxBytes {
+		return sim.Lock{}, &Error{File: name, Message: "the script is longer than the limit of 64 KB"}
+	}
+	text = Clean(text)
+	options := syntax.FileOptions{While: true, Set: true, TopLevelControl: true, GlobalReassign: true}
+	_, program, err := starlark.SourceProgramOptions(&options, name, text, newLocker(nil, sim.Env{}).predeclared().Has)
+	if err != nil {
+		return sim.Lock{}, explainSyntax(name, text, err)
+	}
+
+	trial := newLocker(program, sim.Env{Key: "lock", Lease: time.Second, Now: time.Now})
+	if err := trial.load(context.Background()); err != nil {
+		return sim.Lock{}, err
+	}
+	for _, function := range []string{"lock", "unlock", "fence", "still_held"} {
+		f, isFunction := trial.globals[function].(*starlark.Function)
+		switch {
+		case isFunction && f.NumParams() != 1:
+			return sim.Lock{}, &Error{name, int(f.Position().Line), fmt.Sprintf("%s takes one parameter: write def %[1]s(me):", function)}
+		case !isFunction && strings.HasSuffix(function, "lock"):
+			return sim.Lock{}, &Error{name, strings.Count(strings.TrimSpace(text), "\n") + 1, fmt.Sprintf("the script ends without a function %s: add def %[1]s(me):", function)}
+		}
+	}
+	_, hasFence := trial.globals["fence"].(*starlark.Function)
+	return sim.Lock{Name: name, New: func(env sim.Env) sim.Locker {
+		if hasFence {
+			return fenced{newLocker(program, env)}
+		}
+		return newLocker(program, env)
+	}}, nil
+}
+
+// Clean returns a script without what an editor on Windows adds to it.
+func Clean(text string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
+}
+
+// What lock and unlock mean by returning False or 0.
+var (
+	ErrBusy    = errors.New("lock is busy")
+	ErrNotHeld = errors.New("lock not held")
+)
+
+// Lock calls the script's lock, and then its fence, if it has one.
+func (l *locker) Lock(ctx context.Context) error {
+	if err := l.load(ctx); err != nil {
+		return err
+	}
+	if err := l.expect(ctx, "lock", ErrBusy); err != nil {
+		return err
+	}
+	fence, hasFence := l.globals["fence"].(*starlark.Function)
+	if !hasFence {
+		return nil
+	}
+	return l.run(ctx, func(t *starlark.Thread) error {
+		number, err := starlark.Call(t, fence, starlark.Tuple{l.me}, nil)
+		if err == nil && starlark.AsInt(number, &l.fence) != nil {
+			return &Error{l.program.Filename(), int(fence.Position().Line), "fence must return an int, not " + number.Type()}
+		}
+		return err
+	})
+}
+
+// Unlock calls the script's unlock.
+func (l *locker) Unlock(ctx context.Context) error { return l.expect(ctx, "unlock", ErrNotHeld) }
+
+// StillHeld calls the script's still_held, if it has one.
+func (l *locker) StillHeld(ctx context.Context) (held bool, err error) {
+	check, ok := l.globals["still_held"].(*starlark.Function)
+	if !ok {
+		return true, nil
+	}
+	answer, err := l.call(ctx, check, l.me)
+	return err == nil && bool(answer.Truth()), err
+}
+
+// Close stops all that every has started.
+func (l *locker) Close() error {
+	l.close()
+	l.background.Wait()
+	return nil
+}
+
+// expect calls lock or unlock, and returns refusal if that says no.
+func (l *locker) expect(ctx context.Context, function string, refusal error) error {
+	answer, err := l.call(ctx, l.globals[function], l.me)
+	if err == nil && answer != starlark.None && !answer.Truth() {
+		return refusal
+	}
+	return err
+}
+
+type fenced struct{ *locker }
+
+func (f fenced) Fence() int64 { return f.fence }
