@@ -1,13 +1,10 @@
 package remote
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"net"
-	"strconv"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
@@ -17,10 +14,10 @@ import (
 // came, RESP2 or RESP3, so that a lock's own client can be given it.
 type conn struct {
 	net.Conn
-	in *bufio.Reader
+	unread []byte
 }
 
-func newConn(socket net.Conn) *conn { return &conn{socket, bufio.NewReader(socket)} }
+type reply = resp.Value
 
 // send writes commands, and does not wait for their replies.
 func (c *conn) send(commands ...[]string) error {
@@ -50,8 +47,8 @@ func (c *conn) pipeline(commands ...[]string) ([]reply, error) {
 // do runs a command whose reply matters only if it is an error.
 func (c *conn) do(args ...string) error {
 	replies, err := c.pipeline(args)
-	if err == nil && replies[0].isError() {
-		return errorReply(replies[0].text)
+	if err == nil && replies[0].IsError() {
+		return errorReply(replies[0].Text)
 	}
 	return err
 }
@@ -61,72 +58,25 @@ type errorReply string
 
 func (e errorReply) Error() string { return string(e) }
 
-// A reply is one value of the wire protocol.
-type reply struct {
-	kind  byte    // its first byte, as in + or $
-	text  string  // a bulk string's content, or else the rest of the first line
-	bulk  bool    // text follows the first line, which gives its length
-	items []reply // of an array, set, map or push
-}
-
-var errNotRedis = errors.New("its reply is not in Redis's protocol")
-
-func (c *conn) receive() (reply, error) {
-	line, err := c.in.ReadString('\n')
-	if err != nil {
-		return reply{}, err
-	}
-	r := reply{kind: line[0], text: strings.TrimRight(line[1:], "\r\n")}
-	if strings.IndexByte("+-:_#,(", r.kind) >= 0 {
-		return r, nil
-	}
-	size, err := strconv.ParseInt(r.text, 10, 32)
-	switch {
-	case err != nil || strings.IndexByte("$=!*~>%", r.kind) < 0:
-		return reply{}, errNotRedis
-	case size < 0: // RESP2's nil
-		return r, nil
-	case strings.IndexByte("$=!", r.kind) >= 0:
-		content := make([]byte, size+2)
-		_, err = io.ReadFull(c.in, content)
-		return reply{kind: r.kind, text: string(content[:size]), bulk: true}, err
-	case r.kind == '%':
-		size *= 2
-	}
-	for range size {
-		item, err := c.receive()
-		if err != nil {
-			return reply{}, err
+func (c *conn) receive() (resp.Value, error) {
+	for {
+		reply, rest, err := resp.Cut(c.unread)
+		if !errors.Is(err, io.ErrUnexpectedEOF) {
+			c.unread = rest
+			return reply, err
 		}
-		r.items = append(r.items, item)
+		c.unread = slices.Grow(c.unread, 4096)
+		n, err := c.Read(c.unread[len(c.unread):cap(c.unread)])
+		if c.unread = c.unread[:len(c.unread)+n]; n == 0 && err != nil {
+			return resp.Value{}, err
+		}
 	}
-	return r, nil
 }
 
-func (r reply) isError() bool { return r.kind == '-' || r.kind == '!' }
-
-func (r reply) integer() int64 {
-	n, _ := strconv.ParseInt(r.text, 10, 64)
-	return n
-}
-
-func (r reply) firstWord() string {
-	if len(r.items) == 0 {
+// first returns the text of a list's first item.
+func first(list resp.Value) string {
+	if len(list.Items) == 0 {
 		return ""
 	}
-	return r.items[0].text
-}
-
-// appendReplies puts replies back as they were on the wire, but for the
-// namespace, which it takes off the names of keys and channels.
-func appendReplies(wire []byte, namespace string, replies ...reply) []byte {
-	for _, r := range replies {
-		if r.bulk {
-			text := strings.TrimPrefix(r.text, namespace)
-			wire = fmt.Appendf(wire, "%c%d\r\n%s\r\n", r.kind, len(text), text)
-		} else {
-			wire = appendReplies(fmt.Appendf(wire, "%c%s\r\n", r.kind, r.text), namespace, r.items...)
-		}
-	}
-	return wire
+	return list.Items[0].Text
 }

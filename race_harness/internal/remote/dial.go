@@ -32,7 +32,7 @@ func (t Target) dial(ctx context.Context) (*conn, error) {
 			return nil, err
 		}
 	}
-	conn := newConn(socket)
+	conn := &conn{Conn: socket}
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	if err := t.logIn(conn); err != nil {
 		conn.Close()

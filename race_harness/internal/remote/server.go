@@ -16,6 +16,7 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
 
@@ -150,12 +151,12 @@ func (s *Server) snapshot() []string {
 
 // result makes a Result of a command's replies and the two snapshots around
 // them, and forgets the keys that are gone.
-func (s *Server) result(first reply, replies []reply, second reply) (store.Result, error) {
-	before, _, err := s.parseSnapshot(first)
+func (s *Server) result(earlier reply, args []string, queued [][]string, replies []reply, later reply) (store.Result, error) {
+	before, _, err := s.parseSnapshot(earlier)
 	if err != nil {
 		return store.Result{}, err
 	}
-	after, now, err := s.parseSnapshot(second)
+	after, now, err := s.parseSnapshot(later)
 	if err != nil {
 		return store.Result{}, err
 	}
@@ -170,7 +171,39 @@ func (s *Server) result(first reply, replies []reply, second reply) (store.Resul
 			return later.Name == k.Name && later.Expires == k.Expires
 		})
 	})
-	return store.Result{Before: before, Reply: appendReplies(nil, s.namespace, replies...), After: after}, nil
+	result := store.Result{Before: before, After: after}
+	for _, r := range replies {
+		result.Reply = append(result.Reply, s.wire(s.unwrap(args, queued, r, &result.Calls))...)
+	}
+	result.Calls = slices.CompactFunc(result.Calls, func(_, _ store.Call) bool { return len(replies) > 1 }) // of one SUBSCRIBE
+	return result, nil
+}
+
+// unwrap adds the plain commands that ran to calls, and returns the reply as the
+// lock expects it: a guarded script answers with its calls and then its own reply.
+func (s *Server) unwrap(args []string, queued [][]string, r reply, calls *[]store.Call) reply {
+	switch name := strings.ToUpper(args[0]); {
+	case r.Kind == '+' && r.Text == "QUEUED":
+	case name == "EXEC":
+		for i := range min(len(r.Items), len(queued)) {
+			r.Items[i] = s.unwrap(queued[i], nil, r.Items[i], calls)
+		}
+	case !strings.HasPrefix(name, "EVAL"):
+		*calls = append(*calls, store.Call{Args: args, Reply: s.wire(r)})
+	case len(r.Items) == 2:
+		for _, call := range r.Items[0].Items {
+			called, _, _ := resp.CutCommand(s.wire(call.Items[0]))
+			*calls = append(*calls, store.Call{Args: called, Reply: s.wire(call.Items[1])})
+		}
+		return r.Items[1]
+	}
+	return r
+}
+
+// wire puts a reply back as it was sent, but for the namespace, which it takes
+// off the names of keys and channels.
+func (s *Server) wire(r reply) []byte {
+	return r.Append(nil, func(text string, _ bool) string { return strings.TrimPrefix(text, s.namespace) })
 }
 
 // exchange sends commands in one round trip, and returns their replies.
@@ -193,17 +226,17 @@ var (
 // on to the lock, it would end in a verdict on the wrong thing.
 func (s *Server) refusal(replies ...reply) error {
 	for _, r := range replies {
-		if err := s.refusal(r.items...); err != nil { // of EXEC
+		if err := s.refusal(r.Items...); err != nil { // of EXEC
 			return err
 		}
-		if !r.isError() {
+		if !r.IsError() {
 			continue
 		}
-		if match := guardError.FindStringSubmatch(r.text); match != nil {
+		if match := guardError.FindStringSubmatch(r.Text); match != nil {
 			return fmt.Errorf("the lock is stopped: %s", match[1])
 		}
-		if unfitServer.MatchString(r.text) {
-			return s.target.explain(errorReply(r.text))
+		if unfitServer.MatchString(r.Text) {
+			return s.target.explain(errorReply(r.Text))
 		}
 	}
 	return nil

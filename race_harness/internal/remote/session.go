@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +18,8 @@ type session struct {
 	push     func([]byte)
 	protocol string // as HELLO names it
 	own      *dedicated
-	queued   []string // keys that the next EXEC may write
+	queued   [][]string // not nil between MULTI and EXEC
+	keys     []string   // that the next EXEC may write
 }
 
 // Connect implements [store.Server].
@@ -30,30 +30,34 @@ func (s *Server) Connect(push func([]byte)) (store.Session, error) {
 const resp2, resp3 = "2", "3"
 
 func (s *session) Do(args []string) (store.Result, error) {
-	args, keys, err := s.server.confine(args)
+	safe, keys, err := s.server.confine(args)
 	if err != nil {
 		return store.Result{}, err
 	}
-	name := args[0]
+	name := safe[0]
 	if name == "HELLO" {
 		if len(args) > 1 && (args[1] == resp2 || args[1] == resp3) {
 			s.protocol = args[1]
 		}
-		args = []string{name, s.protocol} // the login is the harness's, not the lock's
+		safe = []string{name, s.protocol} // the login is the harness's, not the lock's
 	}
-	if s.own == nil && (name == "WATCH" || name == "MULTI" || subscribes(name)) {
+	if s.own == nil && (name == "WATCH" || name == "MULTI" || store.Subscribes(name)) {
 		if s.own, err = s.dialDedicated(); err != nil {
 			return store.Result{}, err
 		}
 	}
 	s.server.track(keys)
-	if s.own != nil {
-		s.queued = append(s.queued, keys...)
-		return s.doDedicated(args)
+	_, blocks := store.BlocksFor(args)
+	if s.own != nil && (!blocks || s.queued != nil) {
+		return s.doDedicated(args, safe, keys)
 	}
 
 	snapshot := s.server.snapshot()
-	commands := [][]string{snapshot, args, snapshot} // a snapshot reads the same in both protocols
+	commands := [][]string{snapshot, safe, snapshot} // a snapshot reads the same in both protocols
+	if blocks {                                      // in a transaction, it answers nil instead
+		commands = [][]string{snapshot, {"MULTI"}, safe, {"EXEC"}, snapshot}
+	}
+	count := len(commands)
 	if s.server.protocol != s.protocol {
 		commands, s.server.protocol = slices.Insert(commands, 0, []string{"HELLO", s.protocol}), s.protocol
 	}
@@ -61,33 +65,45 @@ func (s *session) Do(args []string) (store.Result, error) {
 	if err != nil {
 		return store.Result{}, err
 	}
-	replies = replies[len(replies)-3:]
-	return s.server.result(replies[0], replies[1:2], replies[2])
+	replies = replies[len(replies)-count:]
+	answer := replies[count/2 : count/2+1]
+	if blocks && !answer[0].IsError() {
+		answer = replies[3].Items
+	}
+	return s.server.result(replies[0], args, nil, answer, replies[count-1])
 }
 
-func (s *session) doDedicated(args []string) (store.Result, error) {
-	if args[0] == "EXEC" {
-		s.server.track(s.queued)
-		s.queued = nil
+func (s *session) doDedicated(args, safe, keys []string) (store.Result, error) {
+	queued := s.queued
+	if safe[0] == "EXEC" {
+		s.server.track(s.keys)
 	}
 	before, err := s.server.exchange(s.server.snapshot())
 	if err != nil {
 		return store.Result{}, err
 	}
-	replies, err := s.own.do(args)
+	replies, err := s.own.do(safe)
 	if err != nil {
 		return store.Result{}, s.server.target.explain(err)
 	}
 	if err := s.server.refusal(replies...); err != nil {
 		return store.Result{}, err
 	}
+	switch {
+	case !store.InTransaction(queued != nil, safe[0]):
+		s.queued, s.keys = nil, nil
+	case queued == nil:
+		s.queued = [][]string{}
+	case !replies[0].IsError():
+		s.queued, s.keys = append(queued, args), append(s.keys, keys...)
+	}
 	after := before
-	if !store.ReadOnly(args[0]) {
+	if !store.ReadOnly(safe[0]) {
 		if after, err = s.server.exchange(s.server.snapshot()); err != nil {
 			return store.Result{}, err
 		}
 	}
-	return s.server.result(before[0], replies, after[0])
+	return s.server.result(before[0], args, queued, replies, after[0])
 }
 
 func (s *session) Close() {
@@ -95,8 +111,6 @@ func (s *session) Close() {
 		s.own.close()
 	}
 }
-
-func subscribes(name string) bool { return strings.HasSuffix(name, "SUBSCRIBE") }
 
 // A dedicated connection is one session's own. Published messages may come on
 // it between replies.
@@ -120,7 +134,7 @@ func (s *session) dialDedicated() (*dedicated, error) {
 	}
 	_ = conn.SetReadDeadline(time.Time{}) // a closed socket fails the read too
 	d := &dedicated{conn: conn, replies: make(chan reply), err: net.ErrClosed}
-	go d.read(func(message reply) { s.push(appendReplies(nil, s.server.namespace, message)) })
+	go d.read(func(message reply) { s.push(s.server.wire(message)) })
 	return d, nil
 }
 
@@ -132,7 +146,7 @@ func (d *dedicated) read(push func(reply)) {
 		case err != nil:
 			d.err = err
 			return
-		case d.subscribed.Load() && slices.Contains([]string{"message", "pmessage", "smessage"}, r.firstWord()):
+		case d.subscribed.Load() && slices.Contains([]string{"message", "pmessage", "smessage"}, first(r)):
 			push(r)
 		default:
 			d.replies <- r
@@ -144,7 +158,7 @@ func (d *dedicated) read(push func(reply)) {
 // so a PING marks their end.
 func (d *dedicated) do(args []string) (replies []reply, err error) {
 	commands := [][]string{args}
-	if subscribes(args[0]) {
+	if store.Subscribes(args[0]) {
 		d.subscribed.Store(true)
 		commands = append(commands, []string{"PING"})
 	}
@@ -157,11 +171,11 @@ func (d *dedicated) do(args []string) (replies []reply, err error) {
 			switch {
 			case !ok:
 				return nil, d.err
-			case !subscribes(args[0]):
+			case !store.Subscribes(args[0]):
 				return []reply{r}, nil
-			case r.isError():
-				return nil, errorReply(r.text)
-			case r.text == "PONG", r.firstWord() == "pong":
+			case r.IsError():
+				return nil, errorReply(r.Text)
+			case r.Text == "PONG", first(r) == "pong":
 				return replies, nil
 			}
 			replies = append(replies, r)

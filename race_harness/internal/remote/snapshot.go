@@ -21,19 +21,19 @@ const clockSpan = 7 * 24 * time.Hour
 // parseSnapshot reads the script's reply: the keys, by the names that the lock
 // knows them by, and the age of the race.
 func (s *Server) parseSnapshot(r reply) (keys store.Snapshot, now time.Duration, err error) {
-	if len(r.items) == 0 {
-		return nil, 0, s.target.explain(errorReply(r.text))
+	if len(r.Items) == 0 {
+		return nil, 0, s.target.explain(errorReply(r.Text))
 	}
-	clock := r.items[0].integer()
+	clock := r.Items[0].Int()
 	if clock < 0 {
 		return nil, 0, errors.New("the race's keys are gone from Redis: they were flushed or evicted")
 	}
-	age := func(clock int64) time.Duration { return clockSpan - time.Duration(clock)*time.Millisecond }
-	for _, row := range r.items[1:] {
-		name, kind, ttl, at, content := row.items[0], row.items[1], row.items[2], row.items[3], row.items[4]
-		key := history.Key{Name: strings.TrimPrefix(name.text, s.namespace), Type: kind.text, Items: items(kind.text, content.items)}
-		if ttl.integer() > 0 {
-			key.Expires = age(at.integer() - ttl.integer())
+	age := func(clock int) time.Duration { return clockSpan - time.Duration(clock)*time.Millisecond }
+	for _, row := range r.Items[1:] {
+		name, kind, ttl, at, content := row.Items[0], row.Items[1], row.Items[2], row.Items[3], row.Items[4]
+		key := history.Key{Name: strings.TrimPrefix(name.Text, s.namespace), Type: kind.Text, Items: items(kind.Text, content.Items)}
+		if ttl.Int() > 0 {
+			key.Expires = age(at.Int() - ttl.Int())
 		}
 		keys = append(keys, key)
 	}
@@ -43,11 +43,11 @@ func (s *Server) parseSnapshot(r reply) (keys store.Snapshot, now time.Duration,
 func items(kind string, content []reply) (items []history.Item) {
 	if kind == "hash" || kind == "zset" {
 		for pair := range slices.Chunk(content, 2) {
-			items = append(items, history.Item{Field: pair[0].text, Value: pair[1].text})
+			items = append(items, history.Item{Field: pair[0].Text, Value: pair[1].Text})
 		}
 	} else {
 		for _, value := range content {
-			items = append(items, history.Item{Value: value.text})
+			items = append(items, history.Item{Value: value.Text})
 		}
 	}
 	if kind == "hash" || kind == "set" { // Redis keeps these in no fixed order

@@ -7,7 +7,6 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
-	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
 
 // A blocked request is a command such as BLPOP that has found nothing yet.
@@ -22,7 +21,7 @@ type blocked struct {
 
 func (w *World) serveBlocking(r *Request, timeout time.Duration) {
 	w.pinStreamIDs(r)
-	result, ok := w.attempt(r)
+	result, ok := w.do(r.conn, r.args...)
 	switch {
 	case !ok:
 	case !resp.IsNil(result.Reply):
@@ -36,19 +35,6 @@ func (w *World) serveBlocking(r *Request, timeout time.Duration) {
 		w.recordAbout(r, history.Blocked)
 		w.retire(r.conn)
 	}
-}
-
-// attempt runs a blocking command inside a transaction, where Redis answers nil
-// instead of blocking.
-func (w *World) attempt(r *Request) (store.Result, bool) {
-	w.do(r.conn, "MULTI")
-	queued, _ := w.do(r.conn, r.args...)
-	result, ok := w.do(r.conn, "EXEC")
-	result.Reply = resp.OnlyElement(result.Reply)
-	if resp.IsError(queued.Reply) {
-		result.Reply = queued.Reply
-	}
-	return result, ok
 }
 
 // pinStreamIDs replaces each $ in an XREAD, which means "newer than what is
@@ -75,7 +61,7 @@ func (w *World) pinStreamIDs(r *Request) {
 func (w *World) retryBlocked(s *server) {
 	for i := 0; i < len(w.blocked); i++ {
 		if b := w.blocked[i]; b.conn.server == s {
-			result, ok := w.attempt(b.Request)
+			result, ok := w.do(b.conn, b.args...)
 			if ok && !resp.IsNil(result.Reply) {
 				w.blocked = slices.Delete(w.blocked, i, i+1)
 				w.complete(b.Request, result)
@@ -90,7 +76,7 @@ func (w *World) timeOutBlocked() {
 	for _, b := range slices.Clone(w.blocked) {
 		if b.until <= w.Now() {
 			w.blocked = slices.DeleteFunc(w.blocked, func(other blocked) bool { return other == b })
-			result, ok := w.attempt(b.Request)
+			result, ok := w.do(b.conn, b.args...)
 			if ok {
 				w.complete(b.Request, result)
 			}

@@ -1,36 +1,35 @@
 package store
 
 import (
-	"bufio"
-	"bytes"
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
+	"fmt"
 	"strconv"
 	"strings"
-	"sync"
 
 	luajson "github.com/alicebob/miniredis/v2/gopher-json"
-	"github.com/alicebob/miniredis/v2/server"
 	lua "github.com/yuin/gopher-lua"
+
+	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
 )
 
-// An interpreter runs scripts, and sends their commands to miniredis.
-//
-// miniredis can run scripts itself, but builds a new Lua VM for each, which
-// takes many times longer than a lock's script does. A script can set no global,
-// so one VM can serve them all.
+// An interpreter runs scripts. A script can set no global, so one VM serves
+// them all.
 type interpreter struct {
-	vm       *lua.LState
+	budget
 	compiled map[string]*lua.LFunction
 	call     func(args []string) []byte // for the script that is running
-	reply    bytes.Reader
-	replies  *bufio.Reader
 }
-
-var interpreters = sync.Pool{New: func() any { return newInterpreter() }}
 
 // The part of Redis's Lua API that needs no Go. As in Redis, globals are fixed.
 const prelude = `
+local spend, rep, gsub = ..., string.rep, string.gsub
+function string.rep(text, times) spend(#tostring(text) * times) return rep(text, times) end
+function string.gsub(text, pattern, with, most)
+	spend(type(with) == "string" and #tostring(text) * #with or 0)
+	return gsub(text, pattern, with, most)
+end
 redis.LOG_DEBUG, redis.LOG_VERBOSE, redis.LOG_NOTICE, redis.LOG_WARNING = 0, 1, 2, 3
 function redis.log() end
 function redis.set_repl() end
@@ -49,8 +48,8 @@ setmetatable(_G, {
 
 func newInterpreter() *interpreter {
 	vm := lua.NewState(lua.Options{SkipOpenLibs: true})
-	in := &interpreter{vm: vm, compiled: map[string]*lua.LFunction{}, replies: bufio.NewReader(nil)}
-	for _, open := range []lua.LGFunction{lua.OpenPackage, lua.OpenBase, lua.OpenCoroutine, lua.OpenTable, lua.OpenString, lua.OpenMath} {
+	in := &interpreter{budget: newBudget(vm), compiled: map[string]*lua.LFunction{}}
+	for _, open := range []lua.LGFunction{lua.OpenPackage, lua.OpenBase, lua.OpenTable, lua.OpenString, lua.OpenMath} {
 		vm.Push(vm.NewFunction(open))
 		vm.Call(0, 0)
 	}
@@ -64,40 +63,81 @@ func newInterpreter() *interpreter {
 			return 1
 		},
 	}))
-	if err := vm.DoString(prelude); err != nil {
+	vm.SetGlobal("tonumber", vm.NewFunction(toNumber))
+	setUp, err := vm.LoadString(prelude)
+	if err != nil {
 		panic(err)
 	}
+	vm.Push(setUp)
+	vm.Push(vm.NewFunction(func(vm *lua.LState) int { in.spendBytes(float64(vm.CheckNumber(1))); return 0 }))
+	vm.Call(1, 0)
+	vm.SetContext(&in.budget)
 	return in
 }
 
-// eval answers EVAL script numkeys key... arg... on out.
-func eval(out *server.Peer, args []string, call func([]string) []byte) {
-	in := interpreters.Get().(*interpreter)
-	defer interpreters.Put(in)
-	in.call = call
-	defer func() { in.call = nil }()
-
+// eval answers EVAL script numkeys key... arg..., and has call run the script's
+// commands. It fails if the script runs out of its budget.
+func (in *interpreter) eval(args []string, resp3 bool, call func([]string) []byte) ([]byte, error) {
 	source, values := args[1], args[3:]
 	keys, err := strconv.Atoi(args[2])
 	if err != nil || keys < 0 || keys > len(values) {
-		out.WriteError("ERR the number of keys must be from 0 to the number of arguments")
-		return
+		return []byte("-ERR the number of keys must be from 0 to the number of arguments\r\n"), nil
 	}
-	if in.compiled[source] == nil {
-		if in.compiled[source], err = in.vm.Load(strings.NewReader(source), "user_script"); err != nil {
-			out.WriteError("ERR Error compiling script: " + err.Error())
-			return
+	script := in.compiled[source]
+	if script == nil {
+		if len(in.compiled) > 200 { // a lock may put its token in the source
+			clear(in.compiled)
 		}
+		code := source
+		if strings.HasPrefix(code, "#!") { // a line of flags
+			code = "--" + code
+		}
+		if script, err = in.vm.Load(strings.NewReader(code), "user_script"); err != nil {
+			return resp.AppendLine(nil, '-', "ERR Error compiling script: "+oneLine.Replace(err.Error())), nil
+		}
+		in.compiled[source] = script
 	}
 	in.vm.G.Global.RawSetString("KEYS", in.list(values[:keys]))
 	in.vm.G.Global.RawSetString("ARGV", in.list(values[keys:]))
-	in.vm.Push(in.compiled[source])
+	in.call, in.left, in.ticks = call, maxInstructions, 0
+	in.vm.Push(script)
 	if err := in.vm.PCall(0, 1, nil); err != nil {
-		write(out, failure(in.vm, err.(*lua.ApiError).Object)) //nolint:errorlint // PCall returns nothing else
-		return
+		in.vm.Push(failure(in.vm, err.(*lua.ApiError).Object)) //nolint:errorlint // PCall returns nothing else
 	}
-	write(out, in.vm.Get(-1))
+	reply := in.appendReply(nil, in.vm.Get(-1), resp3, 0)
 	in.vm.Pop(1)
+	in.call = nil
+	if in.left < 0 {
+		return nil, fmt.Errorf("the script %.80q does not end, or takes too much memory: it was stopped after the work of %d Lua instructions",
+			strings.Join(strings.Fields(source), " "), maxInstructions)
+	}
+	return reply, nil
+}
+
+// toNumber is Lua's tonumber. gopher-lua's own knows neither 1e3 nor an integer
+// beyond 64 bits.
+func toNumber(vm *lua.LState) int {
+	value, base := vm.CheckAny(1), vm.OptInt(2, 10)
+	if value.Type() == lua.LTNumber && base == 10 {
+		vm.Push(value)
+		return 1
+	}
+	text := strings.ToLower(strings.TrimSpace(lua.LVAsString(value)))
+	if base == 10 && strings.Contains(text, "0x") && !strings.Contains(text, "p") {
+		text += "p0" // Go wants an exponent in hexadecimal
+	}
+	number, err := strconv.ParseFloat(text, 64)
+	if base != 10 {
+		var whole int64
+		whole, err = strconv.ParseInt(strings.TrimPrefix(text, "0x"), base, 64)
+		number = float64(whole)
+	}
+	if errors.Is(err, strconv.ErrSyntax) || strings.Contains(text, "_") {
+		vm.Push(lua.LNil)
+	} else {
+		vm.Push(lua.LNumber(number))
+	}
+	return 1
 }
 
 func (in *interpreter) list(values []string) *lua.LTable {
@@ -111,7 +151,7 @@ func (in *interpreter) list(values []string) *lua.LTable {
 // command is redis.call, which raises an error reply, or redis.pcall, which
 // returns it.
 func (in *interpreter) command(raise bool) int {
-	vm := in.vm.G.CurrentThread
+	vm := in.vm
 	args := make([]string, max(vm.GetTop(), 1))
 	for i := range args {
 		if !lua.LVCanConvToString(vm.Get(i + 1)) {
@@ -119,18 +159,13 @@ func (in *interpreter) command(raise bool) int {
 		}
 		args[i] = vm.ToString(i + 1)
 	}
-	in.reply.Reset(in.call(args))
-	in.replies.Reset(&in.reply)
-	reply, err := server.ParseReply(in.replies)
-	if err == nil {
-		vm.Push(toLua(vm, reply))
-		return 1
+	wire := in.call(args)
+	in.left -= commandCost + len(wire)/bytesPerInstruction
+	reply := toLua(vm, resp.Parse(wire))
+	if raise && resp.IsError(wire) {
+		vm.Error(reply, 0)
 	}
-	refusal := table(vm, "err", err.Error())
-	if raise {
-		vm.Error(refusal, 0)
-	}
-	vm.Push(refusal)
+	vm.Push(reply)
 	return 1
 }
 
@@ -148,50 +183,59 @@ func table(vm *lua.LState, field, text string) *lua.LTable {
 	return t
 }
 
-// toLua and write convert replies by the rules in Redis's Lua API reference.
+// toLua and appendReply convert replies by the rules in Redis's Lua API reference.
 
-func toLua(vm *lua.LState, reply any) lua.LValue {
-	switch reply := reply.(type) {
-	case int:
-		return lua.LNumber(reply)
-	case string:
-		return lua.LString(reply)
-	case server.Simple:
-		return table(vm, "ok", string(reply))
-	case []any:
-		list := vm.CreateTable(len(reply), 0)
-		for _, element := range reply {
-			list.Append(toLua(vm, element))
-		}
-		return list
-	default:
+func toLua(vm *lua.LState, reply resp.Value) lua.LValue {
+	switch {
+	case reply.IsNil():
 		return lua.LFalse
+	case reply.IsError():
+		return table(vm, "err", reply.Text)
+	case reply.Bulk:
+		return lua.LString(reply.Text)
+	case reply.Kind == '+':
+		return table(vm, "ok", reply.Text)
+	case reply.Kind == ':':
+		return lua.LNumber(reply.Int())
 	}
+	list := vm.CreateTable(len(reply.Items), 0)
+	for _, item := range reply.Items {
+		list.Append(toLua(vm, item))
+	}
+	return list
 }
 
-func write(out *server.Peer, value lua.LValue) {
+var oneLine = strings.NewReplacer("\r", " ", "\n", " ")
+
+func (in *interpreter) appendReply(wire []byte, value lua.LValue, resp3 bool, depth int) []byte {
+	in.left -= depth // a table may hold itself
 	list, isTable := value.(*lua.LTable)
 	switch {
+	case in.left < 0:
+		return nil
 	case value == lua.LTrue:
-		out.WriteInt(1)
+		return resp.AppendNumber(wire, ':', 1)
 	case value.Type() == lua.LTNumber:
-		out.WriteInt(int(lua.LVAsNumber(value)))
+		return resp.AppendNumber(wire, ':', int(lua.LVAsNumber(value)))
 	case value.Type() == lua.LTString:
-		out.WriteBulk(value.String())
+		in.left -= len(value.String()) / bytesPerInstruction
+		return resp.AppendBulk(wire, value.String())
+	case !isTable && resp3:
+		return append(wire, "_\r\n"...)
 	case !isTable:
-		out.WriteNull()
+		return append(wire, "$-1\r\n"...)
 	case list.RawGetString("err") != lua.LNil:
-		out.WriteError(list.RawGetString("err").String())
+		return resp.AppendLine(wire, '-', oneLine.Replace(list.RawGetString("err").String()))
 	case list.RawGetString("ok") != lua.LNil:
-		out.WriteInline(list.RawGetString("ok").String())
-	default:
-		length := 0
-		for list.RawGetInt(length+1) != lua.LNil {
-			length++
-		}
-		out.WriteLen(length)
-		for i := range length {
-			write(out, list.RawGetInt(i+1))
-		}
+		return resp.AppendLine(wire, '+', oneLine.Replace(list.RawGetString("ok").String()))
 	}
+	length := 0
+	for list.RawGetInt(length+1) != lua.LNil {
+		length++
+	}
+	wire = resp.AppendNumber(wire, '*', length)
+	for i := range length {
+		wire = in.appendReply(wire, list.RawGetInt(i+1), resp3, depth+1)
+	}
+	return wire
 }

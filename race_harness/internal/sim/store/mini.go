@@ -1,12 +1,10 @@
 package store
 
 import (
-	"bufio"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
@@ -19,29 +17,57 @@ import (
 // Mini is a miniredis that follows the time package's clock. Inside a
 // testing/synctest bubble, that is simulated time.
 type Mini struct {
-	redis      *miniredis.Miniredis
-	start, now time.Time
-	keys       Snapshot
-	named      []string     // by writes since the snapshot
-	scripts    *miniSession // runs the commands of scripts
+	*engine
+	start, now  time.Time
+	keys        Snapshot
+	named       []string // by writes since the snapshot
+	watchers    map[*miniSession]bool
+	subscribers []*miniSession
+	err         error // a script has run out of its budget
 }
+
+// An engine is the part of a Mini that costs more to make than a small race does
+// to run, so that one race hands it on to the next.
+type engine struct {
+	redis  *miniredis.Miniredis
+	server *server.Server
+	client *client
+	lua    *interpreter // nil until the first script
+}
+
+var idleEngines = make(chan *engine, 32)
 
 // NewMini starts a server, with no socket, for a race that began at start.
 func NewMini(start time.Time) (*Mini, error) {
-	m := &Mini{redis: miniredis.NewMiniRedis(), start: start, now: start}
-	m.scripts = m.connect(nil)
-	m.redis.Seed(1)
-	m.redis.SetTime(start)
-	// Dial is the one way to start miniredis without a listener.
-	conn, err := m.redis.Dial()
-	if err != nil {
-		return nil, err
+	m := &Mini{start: start, now: start, watchers: map[*miniSession]bool{}}
+	select {
+	case m.engine = <-idleEngines:
+	default:
+		redis := miniredis.NewMiniRedis()
+		conn, err := redis.Dial() // the one way to start miniredis without a listener
+		if err != nil {
+			return nil, err
+		}
+		conn.Close()
+		m.engine = &engine{redis: redis, server: redis.Server(), client: newClient(redis.Server(), nil)}
+		m.server.Close() // this only waits for that connection to end
 	}
-	return m, conn.Close()
+	m.redis.SetTime(start)
+	return m, nil
 }
 
 // Close stops the server.
-func (m *Mini) Close() { m.redis.Close() }
+func (m *Mini) Close() {
+	for _, s := range m.subscribers {
+		s.Close()
+	}
+	m.redis.FlushAll()
+	select {
+	case idleEngines <- m.engine:
+	default:
+	}
+	m.engine = nil
+}
 
 // RestartClock has the race begin now, and returns that time.
 func (m *Mini) RestartClock() (time.Time, error) {
@@ -60,10 +86,12 @@ func (m *Mini) travel() {
 	m.redis.FastForward(now.Sub(m.now))
 	m.redis.SetTime(now)
 	m.now = now
-	expired := func(k history.Key) bool { return k.Expires != 0 && k.Expires <= now.Sub(m.start) }
-	if slices.ContainsFunc(m.keys, expired) {
-		m.keys = slices.DeleteFunc(slices.Clone(m.keys), expired)
+	for _, key := range m.keys {
+		if key.Expires != 0 && key.Expires <= now.Sub(m.start) {
+			m.named = append(m.named, key.Name)
+		}
 	}
+	m.look()
 }
 
 // look brings the snapshot up to date after a command. A lock may leave hundreds
@@ -84,6 +112,7 @@ func (m *Mini) look() {
 		if existed && key.Equal(m.keys[i]) {
 			continue
 		}
+		m.touch(name)
 		if !copied {
 			m.keys, copied = slices.Clone(m.keys), true
 		}
@@ -99,17 +128,48 @@ func (m *Mini) look() {
 	m.named = m.named[:0]
 }
 
-// noteWrite adds the keys that a command may have changed to those to look at.
-func (m *Mini) noteWrite(args []string) {
-	switch name := strings.ToUpper(args[0]); {
-	case name == "EXEC" || strings.HasPrefix(name, "FLUSH"): // it names none
+// touch fails the transactions that watch one of some keys.
+func (m *Mini) touch(keys ...string) {
+	for s := range m.watchers {
+		s.touched = s.touched || slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(s.watched, key) })
+	}
+}
+
+// run runs a plain command, and makes up for where miniredis is not as Redis.
+func (m *Mini) run(args []string, resp3 bool) (reply []byte) {
+	m.client.speak(resp3)
+	name := strings.ToUpper(args[0])
+	if name == "SPOP" || strings.Contains(name, "RAND") {
+		m.redis.Seed(len(m.keys) + m.now.Nanosecond()) // the same race draws the same
+	}
+	switch {
+	case name == "TTL" && len(args) == 2: // Redis rounds, and miniredis truncates
+		left := resp.Parse(m.client.do([]string{"PTTL", args[1]})).Int()
+		if left > 0 {
+			left = (left + 500) / 1000
+		}
+		return resp.AppendNumber(nil, ':', left)
+	case name == "BLMPOP" && len(args) > 2: // miniredis lacks it
+		reply = m.client.do(append([]string{"LMPOP"}, args[2:]...))
+	case has(name, blocks): // in a transaction, it answers nil instead
+		reply = m.client.inTransaction(args, "EXEC")
+	default:
+		reply = m.client.do(args)
+	}
+
+	call := Call{args, reply}
+	if len(m.watchers) > 0 {
+		m.touch(call.Writes()...)
+	}
+	if has(name, writes|writesIfDone) && name != "XREADGROUP" {
+		m.named = append(m.named, call.keys()...)
+	} else if !ReadOnly(name) { // any key may have changed
 		for _, key := range m.keys {
 			m.named = append(m.named, key.Name)
 		}
 		m.named = append(m.named, m.redis.Keys()...)
-	case !ReadOnly(name):
-		m.named = append(m.named, args[1:]...)
 	}
+	return reply
 }
 
 // items reads a key. The reads cannot fail: the key exists and has this type.
@@ -155,104 +215,16 @@ func (m *Mini) Keys() (Snapshot, error) {
 // Put implements [Server].
 func (m *Mini) Put(key history.Key) error {
 	m.travel()
-	session := m.connect(nil)
 	for _, args := range Rebuild(key, m.now.Sub(m.start)) {
-		session.dispatch(args)
+		m.run(args, false)
 	}
 	m.look()
 	return nil
 }
 
 // Connect implements [Server].
-func (m *Mini) Connect(push func([]byte)) (Session, error) { return m.connect(push), nil }
-
-func (m *Mini) connect(push func([]byte)) *miniSession {
-	s := &miniSession{mini: m, push: push}
-	s.peer = server.NewPeer(bufio.NewWriterSize(s, 512))
-	return s
-}
-
-type miniSession struct {
-	mini                      *Mini
-	peer                      *server.Peer
-	push                      func([]byte)
-	subscribed, inTransaction bool
-
-	mu      sync.Mutex // miniredis writes messages from goroutines of its own
-	serving bool
-	reply   []byte
-}
-
-func (s *miniSession) Do(args []string) (Result, error) {
-	if err := Supported(args); err != nil {
-		return Result{}, err
-	}
-	s.mini.travel()
-	result := Result{Before: s.mini.keys, Reply: s.dispatch(args)}
-	s.mini.look()
-	result.After = s.mini.keys
-	s.inTransaction = InTransaction(s.inTransaction, args[0])
-	s.subscribed = s.subscribed || strings.HasSuffix(strings.ToUpper(args[0]), "SUBSCRIBE")
-	return result, nil
-}
-
-func (s *miniSession) dispatch(args []string) []byte {
-	if len(args) > 2 && strings.EqualFold(args[0], "BLMPOP") { // miniredis lacks it, and here it never blocks
-		args = append([]string{"LMPOP"}, args[2:]...)
-	}
-	s.capture(true)
-	if len(args) >= 3 && strings.EqualFold(args[0], "EVAL") && !s.inTransaction {
-		eval(s.peer, args, s.mini.scripts.fromScript)
-	} else {
-		s.mini.redis.Server().Dispatch(s.peer, args)
-		s.mini.noteWrite(args)
-	}
-	s.peer.Flush()
-	return s.capture(false)
-}
-
-var notFromScripts = set(`AUTH CLIENT DISCARD EVAL EVAL_RO EVALSHA EVALSHA_RO EXEC HELLO MULTI PSUBSCRIBE PUNSUBSCRIBE QUIT
-	SCRIPT SELECT SUBSCRIBE UNSUBSCRIBE UNWATCH WATCH`)
-
-// fromScript runs a command that a script has called.
-func (s *miniSession) fromScript(args []string) []byte {
-	args[0] = strings.ToUpper(args[0])
-	if notFromScripts[args[0]] {
-		return []byte("-ERR This Redis command is not allowed from script\r\n")
-	}
-	if _, blocks := BlocksFor(args); blocks { // in a script, as in a transaction, it must not
-		s.dispatch([]string{"MULTI"})
-		s.dispatch(args)
-		return resp.OnlyElement(s.dispatch([]string{"EXEC"}))
-	}
-	return s.dispatch(args)
-}
-
-// capture starts or stops collecting a reply, and returns what was collected.
-func (s *miniSession) capture(on bool) (reply []byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	reply, s.reply, s.serving = s.reply, nil, on
-	return reply
-}
-
-// Write receives all that miniredis says to this client.
-func (s *miniSession) Write(b []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.serving {
-		s.reply = append(s.reply, b...)
-	} else {
-		s.push(slices.Clone(b))
-	}
-	return len(b), nil
-}
-
-func (s *miniSession) Close() {
-	if s.subscribed { // miniredis sees no disconnection, for it saw no connection
-		s.dispatch([]string{"UNSUBSCRIBE"})
-		s.dispatch([]string{"PUNSUBSCRIBE"})
-	}
+func (m *Mini) Connect(push func([]byte)) (Session, error) {
+	return &miniSession{mini: m, push: push}, nil
 }
 
 // Rebuild returns the commands that make a key exactly as given, when the

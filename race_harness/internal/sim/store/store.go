@@ -22,6 +22,7 @@ type Server interface {
 // A Session is one client's connection.
 type Session interface {
 	// Do runs a command. An error reply is a Result; an error ends the race.
+	// A command that would block answers nil at once.
 	Do(args []string) (Result, error)
 	Close()
 }
@@ -31,6 +32,10 @@ type Session interface {
 type Result struct {
 	Reply         []byte
 	Before, After Snapshot
+	// Calls are the plain commands that really ran, in order: those that a script
+	// called, those that EXEC found queued, none for a command that was only
+	// queued, and otherwise the command itself.
+	Calls []Call
 }
 
 // A Snapshot is keys in order of name. It is never modified.
