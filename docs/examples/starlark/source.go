@@ -1,5 +1,6 @@
-// Package starlark holds the five lessons as scripts, for the playground to
-// start from. docs/reference/starlark.md describes their language.
+// Package starlark holds locks as scripts, for the playground to start from:
+// the five lessons, and the objections of docs/11-what-if.md. Their language is
+// in docs/reference/starlark.md.
 package starlark
 
 import "embed"

@@ -96,7 +96,11 @@ func Every() []Entry { return append(slices.Clip(All), Incr) }
 
 // Find returns the lock of this name, or of this package. Letter case does not
 // matter, nor _ for -, nor the slashes that a shell completes a folder with.
+// NAME.star is the script in that file.
 func Find(name string) (Entry, error) {
+	if IsScript(name) {
+		return readScript(name)
+	}
 	plain := func(s string) string {
 		return strings.ReplaceAll(strings.ToLower(strings.Trim(s, `./\ `)), "_", "-")
 	}
@@ -105,7 +109,7 @@ func Find(name string) (Entry, error) {
 			return e, nil
 		}
 	}
-	return Entry{}, sim.Settingf("unknown lock %q: choose from %s; or from the later chapters' examples: %s",
+	return Entry{}, sim.Settingf("unknown lock %q: choose from %s; or from the later chapters' examples: %s; or give a file NAME.star",
 		name, names(Every()), names(Examples))
 }
 

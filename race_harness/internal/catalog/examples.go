@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/docs/examples/starlark"
 	"github.com/lockrace/lockrace/race_harness/internal/examples/redlock"
-	"github.com/lockrace/lockrace/race_harness/internal/examples/whatif"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
@@ -26,28 +26,22 @@ var smallRedlock = Entry{
 
 // WhatIfs are the objections of docs/11-what-if.md.
 var WhatIfs = []Entry{
-	whatIf("longer-ttl", "v4 with a TTL of three leases", "pause",
-		func(m *whatif.Mutex) sim.Locker { return whatif.LongerTTL{Mutex: m} }),
-	whatIf("check-ttl", "v4, asking Redis for the TTL before the write", "pause",
-		func(m *whatif.Mutex) sim.Locker { return whatif.CheckTTL{Mutex: m} }),
-	whatIf("local-deadline", "v4, asking its own clock before the write", "pause",
-		func(m *whatif.Mutex) sim.Locker { return whatif.LocalDeadline{Mutex: m} }),
-	whatIf("extend-first", "v3, extending the lease before it deletes", "slow-release",
-		func(m *whatif.Mutex) sim.Locker { return whatif.ExtendFirst{Mutex: m} }),
-	whatIf("watch-multi", "v4 with WATCH and MULTI in place of Lua", "slow-release",
-		func(m *whatif.Mutex) sim.Locker { return whatif.WatchMulti{Mutex: m} }),
-	whatIf("heartbeat", "v4, writing its key again each third of a lease", "pause",
-		func(m *whatif.Mutex) sim.Locker { return &whatif.Heartbeat{Mutex: m} }),
-	whatIf("delex", "v4 with Redis 8.4's DELEX in place of Lua", "slow-release",
-		func(m *whatif.Mutex) sim.Locker { return whatif.Delex{Mutex: m} }),
+	whatIf("longer-ttl", "v4 with a TTL of three leases", "pause"),
+	whatIf("check-ttl", "v4, asking Redis for the TTL before the write", "pause"),
+	whatIf("local-deadline", "v4, asking its own clock before the write", "pause"),
+	whatIf("extend-first", "v3, extending the lease before it deletes", "slow-release"),
+	whatIf("watch-multi", "v4 with WATCH and MULTI in place of Lua", "slow-release"),
+	whatIf("heartbeat", "v4, writing its key again each third of a lease", "pause"),
+	whatIf("delex", "v4 with Redis 8.4's DELEX in place of Lua", "slow-release"),
 }
 
-func whatIf(name, summary, scenario string, build func(*whatif.Mutex) sim.Locker) Entry {
-	return Entry{
-		Lock:    lock(name, func(e sim.Env) sim.Locker { return build(whatif.New(e.Pool, e.Key, e.Lease)) }),
-		Summary: summary, Scenario: scenario,
-		Files: files(whatif.Source, examplesFolder+"whatif", fileOf(name), "lock.go"),
+func whatIf(name, summary, scenario string) Entry {
+	e, err := Script(files(starlark.Source, ScriptsFolder, name+".star")[0])
+	if err != nil {
+		panic(err)
 	}
+	e.Name, e.Summary, e.Scenario = name, summary, scenario
+	return e
 }
 
 // fileOf returns the name of an example's own file.

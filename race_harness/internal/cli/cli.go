@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
 
 type commands struct {
@@ -68,6 +69,9 @@ func Main(ctx context.Context, simulated sim.Runner, args []string, streams Stre
 	case ctx.Err() != nil || errors.Is(err, context.Canceled):
 		fmt.Fprintln(streams.Err, "race_harness: interrupted")
 		return exitInterrupted
+	}
+	if mistake := new(starlock.Error); errors.As(err, &mistake) {
+		err = mistake // its line says more than the race that reached it
 	}
 	fmt.Fprintln(streams.Err, "race_harness:", text.Plain(hideURLs(err.Error(), args)))
 	if errors.As(err, new(sim.SettingError)) {
@@ -133,7 +137,7 @@ func usageError(err error) error {
 	command := cmp.Or(parse.Context.Selected(), parse.Context.Model.DefaultCmd)
 	usage := []string{command.Name}
 	for _, arg := range command.Positional {
-		usage = append(usage, strings.ToUpper(arg.Name))
+		usage = append(usage, strings.ToUpper(strings.NewReplacer("<", "", ">", "").Replace(arg.Summary())))
 	}
 	for _, flag := range command.Flags {
 		usage = append(usage, "[--"+flag.Name+"]")
@@ -162,8 +166,13 @@ func invocation(arg0 string) string {
 	if builtByGo.MatchString(arg0) {
 		return "go run ./race_harness"
 	}
-	if strings.Contains(arg0, " ") {
-		return `"` + arg0 + `"`
+	return quote(arg0)
+}
+
+// quote keeps a path one word, for a shell.
+func quote(path string) string {
+	if strings.Contains(path, " ") {
+		return `"` + path + `"`
 	}
-	return arg0
+	return path
 }

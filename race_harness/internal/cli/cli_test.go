@@ -49,7 +49,7 @@ func TestBadInputGetsOneLine(t *testing.T) {
 		"--increments 1001":               "increments: got 1001, want 1 to 1000",
 		"--workload pizza":                "choose from counter, waybill",
 		"--wrokers 3":                     `did you mean "--workers"`,
-		"--nope":                          "usage: table [--all] [--json] [--workers]",
+		"--nope":                          "usage: table [LOCKS ...] [--all] [--json] [--workers]",
 		"diff v3 none":                    "none has no lesson code",
 		"diff v3 v4 --width 3":            "want 40 to 400",
 		"explore v3 --workers 9":          "workers: got 9, want 1 to 8",

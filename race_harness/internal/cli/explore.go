@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -18,7 +19,7 @@ import (
 )
 
 type exploreCommand struct {
-	Lock        string    `arg:"" help:"A lock, such as v3 or scratch."`
+	Lock        string    `arg:"" help:"A lock, such as v3 or mine.star."`
 	JSON        bool      `name:"json" help:"Print JSON."`
 	Workers     *int      `placeholder:"N" help:"Contenders, 1 to ${maxGameWorkers} (default 2)."`
 	Increments  *int      `placeholder:"N" help:"Increments by each, 1 to ${maxGameIncrements} (default 1)."`
@@ -103,6 +104,7 @@ type finding struct {
 
 type replayCommand struct {
 	Schedule string `arg:"" help:"A schedule string, as explore and play print them."`
+	Lock     string `arg:"" optional:"" help:"The lock to follow it with, such as a script that has moved (default: the one that it names)."`
 	Full     bool   `help:"Print every event."`
 }
 
@@ -111,9 +113,12 @@ func (c replayCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	lock, err := catalog.Find(s.Lock)
+	lock, err := catalog.Find(cmp.Or(c.Lock, s.Lock))
+	if err != nil && c.Lock == "" && !catalog.IsScript(s.Lock) {
+		err = sim.Settingf("the schedule is for %q, which is not one of this program's locks: give it to locktest.Replay", s.Lock)
+	}
 	if err != nil {
-		return sim.Settingf("the schedule is for %q, which is not one of this program's locks: give it to locktest.Replay", s.Lock)
+		return err
 	}
 	h, err := schedule.Replay(a.ctx, a.simulated, sim.Config{Lock: lock.Lock}, s)
 	if err != nil {

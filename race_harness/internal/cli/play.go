@@ -13,7 +13,7 @@ import (
 )
 
 type playCommand struct {
-	Name    string `arg:"" optional:"" help:"A level, such as lost-update, or a lock, such as v3 or scratch."`
+	Name    string `arg:"" optional:"" help:"A level, such as lost-update, or a lock, such as v3 or mine.star."`
 	Workers int    `placeholder:"N" default:"2" help:"Contenders for a lock, 2 to 4 (default 2)."`
 	Levels  bool   `help:"List the levels."`
 }
@@ -33,8 +33,11 @@ func (c playCommand) Run(a *app) error {
 		return sim.Settingf("the level %s has %d workers; for %d, play its lock: play %s --workers %[3]d", l.Name, rules.Workers, c.Workers, l.Lock)
 	}
 	lock, err := catalog.Find(lockName)
+	if err != nil && !catalog.IsScript(lockName) {
+		err = fmt.Errorf("%w; or a level, which play --levels lists", err)
+	}
 	if err != nil {
-		return fmt.Errorf("%w; or a level, which play --levels lists", err)
+		return err
 	}
 
 	session := terminal.Session{Game: &game.Game{Rules: rules, Lock: lock.Lock, Run: a.simulated}, Level: l, In: a.In, Out: a.styled}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path"
 	"runtime/debug"
-	"slices"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
@@ -14,8 +13,9 @@ import (
 )
 
 type reportCommand struct {
-	Output string `short:"o" required:"" placeholder:"FILE.html" help:"Where to write the page, or - for standard output."`
-	All    bool   `help:"Add scratch, the lock that you edit."`
+	Locks  []string `arg:"" optional:"" help:"Locks, such as v4 or mine.star (default: all but scratch)."`
+	Output string   `short:"o" required:"" placeholder:"FILE.html" help:"Where to write the page, or - for standard output."`
+	All    bool     `help:"Add scratch, the lock that you edit."`
 	raceFlags
 }
 
@@ -34,9 +34,10 @@ func (c reportCommand) Run(a *app) error {
 		}
 	}
 
-	entries := slices.DeleteFunc(catalog.Every(), func(e catalog.Entry) bool {
-		return e.Name == catalog.Scratch && !c.All || e.Name == catalog.Incr.Name && !settings.Waybill
-	})
+	entries, err := rows(c.Locks, settings, func(e catalog.Entry) bool { return c.All || e.Name != catalog.Scratch })
+	if err != nil {
+		return err
+	}
 	html, err := a.renderReport(settings, entries, func(*report.Page) {})
 	if err != nil {
 		return err
@@ -58,7 +59,7 @@ func (a *app) renderReport(settings race.Settings, entries []catalog.Entry, adju
 		rows  []report.Lock
 	)
 	for _, e := range entries {
-		row := report.Lock{Name: e.Name, Summary: e.Summary, Extra: !e.Main && e.Name != catalog.Incr.Name, Files: e.Files}
+		row := report.Lock{Name: e.Name, Summary: e.Summary, Extra: !e.Main, Files: e.Files}
 		if e.Files != nil {
 			folder := path.Dir(e.Files[0].Name)
 			if found, _ := catalog.Find(folder); found.Name == e.Name {

@@ -15,7 +15,7 @@ import (
 )
 
 type runCommand struct {
-	Lock     string `arg:"" help:"A lock, such as v2. The list command shows all."`
+	Lock     string `arg:"" help:"A lock, such as v2 or mine.star. The list command shows all."`
 	Scenario string `arg:"" help:"A scenario, such as slow-work."`
 	JSON     bool   `name:"json" xor:"format" help:"Print JSON."`
 	Full     bool   `xor:"format" help:"Print every event."`

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
@@ -11,8 +12,9 @@ import (
 )
 
 type tableCommand struct {
-	All  bool `help:"Add the variants, dlock, redlock and scratch."`
-	JSON bool `name:"json" help:"Print JSON."`
+	Locks []string `arg:"" optional:"" help:"Locks, such as v4 or mine.star (default: the lessons)."`
+	All   bool     `help:"Add the variants, dlock, redlock and scratch."`
+	JSON  bool     `name:"json" help:"Print JSON."`
 	raceFlags
 }
 
@@ -21,9 +23,17 @@ func (c tableCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	locks := catalog.Locks(func(e catalog.Entry) bool { return c.All || e.Main })
-	if settings.Waybill {
-		locks = append(locks, catalog.Incr.Lock)
+	entries, err := rows(c.Locks, settings, func(e catalog.Entry) bool { return c.All || e.Main })
+	if err != nil {
+		return err
+	}
+	var locks []sim.Lock
+	for _, e := range entries {
+		locks = append(locks, e.Lock)
+	}
+	closer := "v2"
+	if len(c.Locks) > 0 {
+		closer = quote(locks[0].Name)
 	}
 	g, err := a.raceAll(settings, locks)
 	switch {
@@ -41,8 +51,29 @@ func (c tableCommand) Run(a *app) error {
 		return a.print(text.Waybills(g.View()), "\nincr takes no lock: its workers draw the sequence with one atomic INCR.\n",
 			"List all of one race's:\n  ", program, " run v4 slow-work", flagsFor(settings), "\n")
 	default:
-		return a.print(text.Table(g.View()), "\nLook closer: ", program, " run v2 slow-work", flagsFor(settings), "\n")
+		return a.print(text.Table(g.View()), "\nLook closer: ", program, " run ", closer, " slow-work", flagsFor(settings), "\n")
 	}
+}
+
+// rows returns the named locks or, with no names, the usual ones. incr joins
+// them for the workload that it is the answer to.
+func rows(names []string, settings race.Settings, usual func(catalog.Entry) bool) (entries []catalog.Entry, err error) {
+	if len(names) == 0 {
+		entries = slices.DeleteFunc(slices.Clone(catalog.All), func(e catalog.Entry) bool { return !usual(e) })
+	}
+	if settings.Waybill {
+		names = append(names, catalog.Incr.Name)
+	}
+	for _, name := range names {
+		e, err := catalog.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		if e.Main = true; !slices.ContainsFunc(entries, func(earlier catalog.Entry) bool { return earlier.Name == e.Name }) {
+			entries = append(entries, e)
+		}
+	}
+	return entries, nil
 }
 
 // raceAll runs a grid, showing progress.

@@ -9,6 +9,7 @@ import (
 	"go/token"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -36,7 +37,7 @@ func generate(t *testing.T, page, recipe string) string {
 		}
 		return fenced("text", harness(t, args, input))
 	case "code":
-		return fenced(strings.TrimPrefix(filepath.Ext(args[0]), "."), excerpt(t, args[0], args[1:]))
+		return fenced(strings.Replace(filepath.Ext(args[0])[1:], "star", "starlark", 1), excerpt(t, args[0], args[1:]))
 	case "diff":
 		from, to := find(t, args[0]).Files[0], find(t, args[1]).Files[0]
 		return fenced("diff", udiff.Unified(from.Name, to.Name, from.Text, to.Text))
@@ -104,6 +105,9 @@ func excerpt(t *testing.T, path string, names []string) string {
 		require.NoError(t, err)
 		return string(source)
 	}
+	if filepath.Ext(path) == ".star" {
+		return scriptExcerpt(t, path, names)
+	}
 	files, file, source := parse(t, path)
 	var parts []string
 	for _, name := range names {
@@ -114,6 +118,18 @@ func excerpt(t *testing.T, path string, names []string) string {
 			start = comment.Pos()
 		}
 		parts = append(parts, string(source[files.Position(start).Offset:files.Position(file.Decls[i].End()).Offset]))
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// scriptExcerpt takes a script's declarations to be its paragraphs.
+func scriptExcerpt(t *testing.T, path string, names []string) string {
+	paragraphs := strings.Split(excerpt(t, path, nil), "\n\n")
+	var parts []string
+	for _, name := range names {
+		i := slices.IndexFunc(paragraphs, regexp.MustCompile(`(?m)^(def )?`+name+`\b`).MatchString)
+		require.GreaterOrEqual(t, i, 0, "%s does not declare %s", path, name)
+		parts = append(parts, strings.TrimSpace(paragraphs[i]))
 	}
 	return strings.Join(parts, "\n\n")
 }

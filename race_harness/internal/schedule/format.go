@@ -3,6 +3,7 @@ package schedule
 import (
 	"fmt"
 	"hash/crc32"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -87,12 +88,13 @@ func (s Schedule) String() string {
 	if s.s1 {
 		version = "s1"
 	}
-	text := fmt.Sprintf("%s:%s:%dx%d:%v:%s:%04x", version, s.Lock, s.Workers, s.Increments, s.Lease, &moves, s.Trace)
+	lock := strings.ReplaceAll(url.QueryEscape(s.Lock), "%2F", "/") // it may be the path of a script
+	text := fmt.Sprintf("%s:%s:%dx%d:%v:%s:%04x", version, lock, s.Workers, s.Increments, s.Lease, &moves, s.Trace)
 	return text + checksum(text)
 }
 
 var (
-	layout = regexp.MustCompile(`^s[12]:([\w-]+):(\d)x(\d\d?):([\w.]+):((?:\d+|[BT]|[A-Z][a-h]_*)+):([0-9a-f]{4})([0-9a-f]{4})$`)
+	layout = regexp.MustCompile(`^s[12]:((?:[\w./+~-]|%[0-9A-F]{2})+):(\d)x(\d\d?):([\w.]+):((?:\d+|[BT]|[A-Z][a-h]_*)+):([0-9a-f]{4})([0-9a-f]{4})$`)
 	move   = regexp.MustCompile(`(\d+)|([A-Z])([a-h]?)(_*)`)
 	future = regexp.MustCompile(`^s(?:[3-9]|\d\d+):`)
 )
@@ -114,7 +116,8 @@ func Parse(text string) (Schedule, error) {
 	}
 
 	// The layout has vouched for these numbers.
-	s := Schedule{Lock: parts[1], s1: strings.HasPrefix(text, "s1")}
+	s := Schedule{s1: strings.HasPrefix(text, "s1")}
+	s.Lock, _ = url.QueryUnescape(parts[1])
 	s.Workers, _ = strconv.Atoi(parts[2])
 	s.Increments, _ = strconv.Atoi(parts[3])
 	sum, _ := strconv.ParseUint(parts[6], 16, 16)

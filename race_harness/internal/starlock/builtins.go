@@ -29,6 +29,8 @@ func (l *locker) predeclared() starlark.StringDict {
 		{"random_token", "", 0, 0, returning(func() starlark.Value { return starlark.String(rand.Text()) })},
 		{"now_ms", "", 0, 0, returning(func() starlark.Value { return starlark.MakeInt64(l.env.Now().UnixMilli()) })},
 		{"monotonic_ms", "", 0, 0, returning(func() starlark.Value { return starlark.MakeInt64(time.Since(l.born).Milliseconds()) })},
+		{"<count>", "", 1, 1, count},
+		{"<times>", "", 2, 2, times},
 	} {
 		names[b.name] = b.value()
 	}
@@ -91,7 +93,7 @@ func (l *locker) redis(t *starlark.Thread, args starlark.Tuple) (starlark.Value,
 			reply, err = redis.DoContext(c.conn, ctx, words[0], redis.Args{}.AddFlat(words[1:])...)
 		}
 	})
-	t.SetMaxExecutionSteps(t.Steps + maxSteps)
+	t.Steps, c.items = 0, 0
 	if errors.As(err, new(redis.Error)) {
 		err = fmt.Errorf("Redis refused %.40s: %w", words[0], err) //nolint:staticcheck // it is a name
 	}

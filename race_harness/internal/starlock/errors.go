@@ -29,9 +29,11 @@ func (e *Error) Error() string {
 // A rewording is a pattern, and what to say instead, with $1 for its first group.
 type rewording struct{ pattern, sentence string }
 
+const noImport = "Starlark has no import here: remove it, and use redis, sleep, now_ms and random_token, which are always there"
+
 // habits match a line that Python or Java would take.
 var habits = []rewording{
-	{`^\s*(import|from|load)\b`, "Starlark has no import: remove it, and use redis, sleep, now_ms and random_token, which are always there"},
+	{`^\s*(import|from)\b`, noImport},
 	{`^\s*(try|except|finally)\b`, `Starlark has no try: write reply, error = attempt(redis, "GET", KEY), and then if error:`},
 	{`^\s*(raise|throw|assert)\b`, `Starlark has no $1: write fail("why")`},
 	{`^\s*class\b`, "Starlark has no class: write def lock(me): and def unlock(me):, and keep your state in me, as in me.token"},
@@ -50,6 +52,7 @@ var messages = []rewording{
 	{`^undefined: (.*)`, "unknown name $1"},
 	{`^builtin_function_or_method has no \.(\w+)`, `a function has no .$1: to send a command, write redis("GET", KEY)`},
 	{`^me has no \.(\w+) field or method(.*)`, "me.$1 is read before it has been set$2"},
+	{`^load `, noImport},
 	{`too many steps`, "this looks like an endless loop: it runs on and on, and sends Redis nothing"},
 	{`^got (indent|outdent)|^unindent|want indent`, "the indentation here does not fit the line before"},
 	{`^got (.*), want primary expression`, "syntax error: unexpected $1"},
@@ -78,12 +81,35 @@ func explainSyntax(file, text string, err error) error {
 	if !errors.As(err, &first) {
 		return err
 	}
-	lines, line := strings.Split(strings.TrimRight(text, " \t\n"), "\n"), int(first.Pos.Line)
+	lines, line := strings.Split(strings.TrimRight(text, " \t\r\n"), "\n"), int(first.Pos.Line)
 	if strings.HasPrefix(first.Msg, "got newline") && first.Pos.Col == 1 { // the parser has moved on
 		line--
 	}
 	line = max(min(line, len(lines)), 1)
+	if opened := unclosed(text); opened > 0 && opened < line { // the parser notices only later
+		return &Error{file, opened, "a bracket that opens here is never closed"}
+	}
 	return &Error{file, line, reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg))}
+}
+
+var bracketsAndText = regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|#.*|[][(){}]`)
+
+// unclosed returns the line of the first bracket that is never closed, or 0.
+func unclosed(text string) (line int) {
+	depth := 0
+	for _, at := range bracketsAndText.FindAllStringIndex(text, -1) {
+		switch text[at[0]] {
+		case '(', '[', '{':
+			if depth++; depth == 1 {
+				line = strings.Count(text[:at[0]], "\n") + 1
+			}
+		case ')', ']', '}':
+			if depth--; depth == 0 {
+				line = 0
+			}
+		}
+	}
+	return line
 }
 
 func explainRun(file string, err error) error {

@@ -60,8 +60,9 @@ func (l *locker) call(ctx context.Context, function starlark.Value, args ...star
 
 // A call is what a thread has beside its stack.
 type call struct {
-	ctx  context.Context
-	conn redis.Conn // one for the whole call, as WATCH and MULTI need
+	ctx   context.Context
+	conn  redis.Conn // one for the whole call, as WATCH and MULTI need
+	items float64    // counted since the latest command
 }
 
 func callOf(t *starlark.Thread) *call { return t.Local("call").(*call) }

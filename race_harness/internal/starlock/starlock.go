@@ -25,9 +25,14 @@ func Compile(name, text string) (sim.Lock, error) {
 	if len(text) > MaxBytes {
 		return sim.Lock{}, &Error{File: name, Message: "the script is longer than the limit of 64 KB"}
 	}
-	text = Clean(text)
+	text = strings.TrimPrefix(text, "\ufeff")
 	options := syntax.FileOptions{While: true, Set: true, TopLevelControl: true, GlobalReassign: true}
-	_, program, err := starlark.SourceProgramOptions(&options, name, text, newLocker(nil, sim.Env{}).predeclared().Has)
+	file, err := options.Parse(name, text, 0)
+	if err != nil {
+		return sim.Lock{}, explainSyntax(name, text, err)
+	}
+	countItems(file)
+	program, err := starlark.FileProgram(file, newLocker(nil, sim.Env{}).predeclared().Has)
 	if err != nil {
 		return sim.Lock{}, explainSyntax(name, text, err)
 	}
@@ -52,11 +57,6 @@ func Compile(name, text string) (sim.Lock, error) {
 		}
 		return newLocker(program, env)
 	}}, nil
-}
-
-// Clean returns a script without what an editor on Windows adds to it.
-func Clean(text string) string {
-	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
 }
 
 // What lock and unlock mean by returning False or 0.
