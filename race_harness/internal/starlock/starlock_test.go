@@ -125,8 +125,8 @@ func TestWhatAScriptCanDo(t *testing.T) {
 	}{
 		"replies are None, int, string and list": {
 			locking(`replies = [redis("GET", "k"), redis("INCRBY", "k", 2.0 * 3), redis("GET", "k"), redis("MGET", "k", "no")]`,
-				`redis("SADD", "seen", str(replies))`),
-			[]string{"my.star:2 GET k", "my.star:2 INCRBY k 6", "my.star:2 GET k", "my.star:2 MGET k no", `my.star:3 SADD seen [None, 6, "6", ["6", None]]`},
+				`redis("GET", str(replies))`),
+			[]string{"my.star:2 GET k", "my.star:2 INCRBY k 6", "my.star:2 GET k", "my.star:2 MGET k no", `my.star:3 GET [None, 6, "6", ["6", None]]`},
 		},
 		"attempt catches an error": {
 			locking(`redis("SADD", "seen", str([attempt(fail, "no"), attempt(len, "abc"), attempt(redis, "GET")[1][:17]]))`),
