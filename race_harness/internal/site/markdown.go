@@ -69,6 +69,11 @@ func (b *builder) markdown(p *page, source string, md []byte) error {
 	// What is wide scrolls in a box of its own, which the keyboard can reach.
 	p.Body = template.HTML(strings.NewReplacer("<pre>", `<pre tabindex="0">`,
 		"<table>", `<div class="scroll" tabindex="0"><table>`, "</table>", "</table></div>").Replace(out.String()))
+	for _, view := range b.pages {
+		if view.Kind == "present" && view.Body == "" { // its script cuts this page into screens
+			view.Body = p.Body
+		}
+	}
 	return err
 }
 

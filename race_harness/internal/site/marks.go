@@ -33,6 +33,10 @@ func (b *builder) expand(p *page, block string) (template.HTML, error) {
 		return b.sliders(name, scenarioName)
 	case "level":
 		return b.card(p, name)
+	case "present":
+		view := &page{Path: "present-" + name + ".html", Title: "Presenter's view", Kind: "present"}
+		b.pages = append(b.pages, view)
+		return execute("present", view.Path)
 	case "end":
 		if b.inRace {
 			b.inRace = false

@@ -125,9 +125,9 @@ func (b *builder) need(source string) string {
 
 func (b *builder) add(source string) error {
 	p := &page{Path: pathOf(source), Title: source, Kind: "source"}
-	if entries, err := fs.ReadDir(b.checkout, source); err == nil {
+	if info, err := fs.Stat(b.checkout, source); err == nil && info.IsDir() {
 		b.pages = append(b.pages, p)
-		return b.folder(p, source, entries)
+		return b.folder(p, source)
 	}
 	text, err := fs.ReadFile(b.checkout, source)
 	switch {
@@ -145,19 +145,27 @@ func (b *builder) add(source string) error {
 	return err
 }
 
-// folder lists a folder's source code, without tests. It publishes nothing
-// else that a checkout may have gathered.
-func (b *builder) folder(p *page, source string, entries []fs.DirEntry) (err error) {
+// folder lists a folder's source code, and nothing else that a checkout may have
+// gathered. An example under docs/ is listed whole: with its tests and subfolders.
+func (b *builder) folder(p *page, source string) (err error) {
+	patterns, isExample := []string{"*"}, strings.HasPrefix(source, "docs/")
+	if isExample {
+		patterns = append(patterns, "*/*")
+	}
 	var links []link
-	for _, e := range entries {
-		code := slices.Contains([]string{".go", ".lua", ".py", ".js", ".mjs", ".java"}, path.Ext(e.Name()))
-		if e.Name() == "README.md" || code && !strings.HasSuffix(e.Name(), "_test.go") {
-			links = append(links, link{p.Top() + b.need(path.Join(source, e.Name())), e.Name()})
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(b.checkout, path.Join(source, pattern)) // the patterns are well formed
+		for _, name := range names {
+			if listed.MatchString(name) && (isExample || !strings.HasSuffix(name, "_test.go")) {
+				links = append(links, link{p.Top() + b.need(name), strings.TrimPrefix(name, source+"/")})
+			}
 		}
 	}
 	p.Body, err = execute("folder", section{source, links})
 	return err
 }
+
+var listed = regexp.MustCompile(`/README\.md$|\.(go|lua|py|m?js|java|star|sql)$`)
 
 // chain gives each page that the index lists its previous and next.
 func (b *builder) chain() {

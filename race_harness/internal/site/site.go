@@ -7,7 +7,6 @@ import (
 	"embed"
 	"io/fs"
 	"os"
-	"slices"
 	"testing/fstest" //nolint:depguard // a file system in memory, which needs no test
 
 	"golang.org/x/sync/errgroup"
@@ -59,10 +58,8 @@ func Build(ctx context.Context, run sim.Runner, checkout string, table []byte) (
 
 // assets returns the files that all pages share.
 func assets() (Files, error) {
-	own, _ := fs.Sub(web, "web") // none of these can fail on embedded files
+	own, _ := fs.Sub(web, "web") // neither can fail on embedded files
 	icon, _ := fs.ReadFile(own, "icon.svg")
-	pages, _ := fs.ReadFile(own, "site.css")
-	levels, _ := fs.ReadFile(own, "level.css")
 	script, err := html.Bundle("site.js", own)
-	return Files{"icon.svg": icon, "site.js": []byte(script), "site.css": slices.Concat([]byte(html.Style()), pages, levels)}, err
+	return Files{"icon.svg": icon, "site.js": []byte(script), "site.css": []byte(html.Style(own))}, err
 }

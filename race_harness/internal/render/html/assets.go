@@ -12,17 +12,23 @@ import (
 //go:embed web
 var web embed.FS
 
-// Style returns the CSS of the components in web/lib.
-func Style() string { return join("css/*.css") }
-
-func join(pattern string) string {
+// Style returns the CSS of the components in web/lib, and then that of all the
+// style sheets in a page's own folder.
+func Style(own fs.FS) string {
 	var out strings.Builder
-	names, _ := fs.Glob(web, "web/"+pattern) // embedded files can always be read
-	for _, name := range names {
-		text, _ := web.ReadFile(name)
-		out.Write(text)
+	for _, folder := range []fs.FS{sub("web/css"), own} {
+		names, _ := fs.Glob(folder, "*.css") // embedded files can always be read
+		for _, name := range names {
+			text, _ := fs.ReadFile(folder, name)
+			out.Write(text)
+		}
 	}
 	return out.String()
+}
+
+func sub(name string) fs.FS {
+	folder, _ := fs.Sub(web, name) // it fails only on a malformed name
+	return folder
 }
 
 var (
@@ -35,7 +41,6 @@ var (
 // then in web/. It knows only `import { a } from "./b.js";` and `export` before
 // a declaration.
 func Bundle(entry string, more ...fs.FS) (string, error) {
-	own, _ := fs.Sub(web, "web")
 	var out strings.Builder
 	added := map[string]bool{}
 	var add func(name string) error
@@ -44,7 +49,7 @@ func Bundle(entry string, more ...fs.FS) (string, error) {
 			return nil
 		}
 		added[name] = true
-		text, err := readFirst(append(more, own), name)
+		text, err := readFirst(append(more, sub("web")), name)
 		if err != nil {
 			return err
 		}

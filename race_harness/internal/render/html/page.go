@@ -109,6 +109,6 @@ func (p Page) Render(code Code) ([]byte, error) {
 		Style      template.CSS
 		Script     template.JS
 		ScriptHash string
-	}{p, packed, view.Legend, template.CSS(Style() + join("report/*.css")), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])})
+	}{p, packed, view.Legend, template.CSS(Style(sub("web/report"))), template.JS(script), base64.StdEncoding.EncodeToString(hash[:])})
 	return out.Bytes(), err
 }

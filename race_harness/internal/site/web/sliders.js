@@ -15,7 +15,10 @@ export function startSliders(figure, first) {
   const viewer = createViewer({controls: true});
   const inputs = [...figure.querySelectorAll("input")];
   const result = /** @type {HTMLElement} */ (figure.querySelector(".outcome"));
+  const busy = /** @type {HTMLElement} */ (figure.querySelector(".busy"));
+  const note = el("p.note");
   let racing = false;
+  let loaded = false;
   let raced = ""; // the latest request
 
   const request = () => ({...first.request, ...Object.fromEntries(inputs.map((input) => [input.name, input.valueAsNumber]))});
@@ -34,7 +37,8 @@ export function startSliders(figure, first) {
       el("p.marks", {}, ...cell.marks.map((mark) => el(`span.verdict.${mark.kind}`, {}, mark.words))),
       el("p.counts", {}, cell.summary),
       el("p.cost", {}, afterCrash));
-    viewer.show([{race}]);
+    put(note, race.note);
+    viewer.show([{race: {...race, note: "", totals: ""}}]);
   }
 
   // One race at a time, and then only the latest settings.
@@ -44,18 +48,22 @@ export function startSliders(figure, first) {
     while (raced !== JSON.stringify(request())) {
       raced = JSON.stringify(request());
       const {outcome, error} = await engine.ask({race: request()});
+      loaded = !error;
       if (!figure.ariaBusy) continue; // nobody has moved a slider yet
-      viewer.node.hidden = !outcome;
+      viewer.node.hidden = note.hidden = !outcome;
       if (outcome) showOutcome(outcome);
       else put(result, el("p.trouble", {}, error ?? ""));
     }
+    if (!loaded) raced = ""; // so that the next move tries again
     racing = false;
     figure.ariaBusy = null;
+    put(busy);
   }
 
-  figure.append(viewer.node);
+  figure.append(note, viewer.node);
   figure.querySelector(".settings")?.addEventListener("input", () => {
     figure.ariaBusy = "true";
+    put(busy, loaded ? "Racing…" : "Loading the engine…");
     showSettings();
     rerun();
   });

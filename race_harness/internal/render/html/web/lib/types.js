@@ -51,6 +51,7 @@
  * @property {Scene} [board] How a game stands now. The last step shows its cursors and keys.
  * @property {boolean} [overview] Add a chart of the race, to scale.
  * @property {() => void} [reveal] If set, the outcome is hidden, and a button calls this.
+ * @property {boolean} [withholds] The conclusion waits for the step that earns it.
  * @property {Node} [offer] Stands after the cure.
  */
 

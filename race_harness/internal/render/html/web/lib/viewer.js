@@ -2,8 +2,9 @@
 
 /** @import {Side} from "./types.js" */
 import { clamp, el, put, scrollWithin } from "./dom.js";
+import { isShortcut } from "./keys.js";
 import { pair } from "./pair.js";
-import { createPanel } from "./panel.js";
+import { concludingFrame, createPanel } from "./panel.js";
 import { drawHeadings, drawLegend, drawRow } from "./timeline.js";
 
 // A whole run has too many rows to draw, so only so many steps are, around the current one.
@@ -70,6 +71,7 @@ export function createViewer({ onStep, controls = true, legend = true } = {}) {
     if (hadFocus && !node.contains(document.activeElement)) node.focus({ preventScroll: true });
     drawn = { first: 0, last: -1 };
     stage.classList.toggle("stepping", at !== undefined);
+    stage.classList.toggle("withholding", sides.some((side) => side.withholds));
     stepTo(at ?? openingStep());
   }
 
@@ -100,7 +102,8 @@ export function createViewer({ onStep, controls = true, legend = true } = {}) {
 
   /** move is a step that the reader takes. @param {number} to */
   function move(to) {
-    if (!isTabChosen) showTab("code");
+    const [{ race, withholds }] = sides;
+    if (!isTabChosen) showTab(withholds && to >= concludingFrame(race) ? "why" : "code");
     stage.classList.add("stepping");
     stepTo(to);
     onStep?.(step);
@@ -155,9 +158,23 @@ export function createViewer({ onStep, controls = true, legend = true } = {}) {
   /** @param {KeyboardEvent} event */
   function onKey(event) {
     const action = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!action || !isShortcut(event) || shouldScroll(event)) return;
     event.preventDefault();
     action(event);
+  }
+
+  /**
+   * A key that also scrolls does so in the code and the other details, when the
+   * timeline is out of sight, and when it has no step left to take.
+   * @param {KeyboardEvent} event
+   */
+  function shouldScroll({ key, target }) {
+    const end = { PageUp: 0, Home: 0, PageDown: steps.length - 1, End: steps.length - 1 }[key];
+    if (end === undefined) return false;
+    const { top, bottom } = timelines.getBoundingClientRect();
+    const middle = (top + bottom) / 2;
+    const isInDetail = target instanceof Element && target.matches(".listing, .redis, .why") && target.scrollHeight > target.clientHeight;
+    return step === end || isInDetail || middle < 0 || middle > innerHeight;
   }
 
   return {

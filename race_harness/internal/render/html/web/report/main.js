@@ -3,6 +3,7 @@
 /** @import {Lock, Race, Side} from "../lib/types.js" */
 /** @import {Place} from "./address.js" */
 import { el, put } from "../lib/dom.js";
+import { isShortcut } from "../lib/keys.js";
 import { predict } from "../lib/predict.js";
 import { drawTable } from "../lib/table.js";
 import { themeButton } from "../lib/theme.js";
@@ -112,7 +113,7 @@ function showRace(races) {
     };
   });
 
-  const isUntried = sides.every((side) => side.verdict?.marks.some((mark) => mark.kind === "untried"));
+  const isUntried = hidden.length === 0 && sides.every((side) => side.verdict?.marks.some((mark) => mark.kind === "untried"));
   put(byID("premise"), isUntried ? "no fault: this scenario finds nothing to strike" : page.scenarios.find(({ name }) => name === place.scenario)?.summary);
   byID("views").hidden = hidden.length > 0;
   byID("to-diffs").hidden = !place.vs;
@@ -161,7 +162,7 @@ const enterTable = () => byID("grid").querySelector(/** @type {"a"} */ ('a[tabin
 const tableKeys = { arrowleft: enterTable, arrowright: enterTable, arrowup: enterTable, arrowdown: enterTable, p: togglePredict };
 
 addEventListener("keydown", (event) => {
-  if (event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!isShortcut(event)) return;
   if (place.lock) viewer.onKey(event);
   const action = (place.lock ? raceKeys : tableKeys)[event.key.toLowerCase()];
   if (!action) return;
@@ -177,7 +178,12 @@ addEventListener("click", (event) => {
   go(href);
 });
 
+// After a choice with the mouse, the keys go back to the race.
+let isPointing = false;
+byID("choice").onpointerdown = () => (isPointing = true);
+byID("choice").onkeydown = () => void (isPointing = false);
 byID("choice").onchange = () => {
+  if (isPointing) viewer.node.focus({ preventScroll: true });
   const [lock, scenario, vs] = ["lock", "scenario", "vs"].map((id) => menu(id).value);
   go(address({ ...place, lock, scenario, vs, step: undefined }));
 };
