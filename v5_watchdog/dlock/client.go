@@ -63,43 +63,39 @@ func newClient(backend driver.Backend, cfg config) *Client {
 // first.
 func (c *Client) Close() error { return c.close() }
 
-// send runs call once. The caller has entered.
-func (c *Client) send(ctx context.Context, call driver.Call) (driver.Reply, error) {
-	if ctx.Err() != nil {
-		return driver.Reply{}, contextError(ctx)
-	}
-	call.Timeout = cmp.Or(call.Timeout, c.cfg.timeout) + call.ReplicaTimeout
-	reply, err := c.backend.Run(ctx, call)
-	if err != nil {
-		return driver.Reply{}, classify(ctx, err)
-	}
-	return reply, nil
-}
-
-// sendWithRetry gets over a moment's trouble, such as one lost reply, but not over
-// an outage: it stops after quickTries, or after two timeouts. It also tells
-// whether an earlier try may yet arrive.
-func (c *Client) sendWithRetry(ctx context.Context, call driver.Call) (_ driver.Reply, resent bool, _ error) {
-	stopAt := time.Now().Add(cmp.Or(call.Timeout, c.cfg.timeout) * 3 / 2)
+// do sends call up to tries times. That gets over a moment's trouble, such as one
+// lost reply, but not over an outage: it also stops after two timeouts. It tells
+// whether an earlier try may yet arrive. The caller has entered.
+func (c *Client) do(ctx context.Context, call driver.Call, tries int) (_ driver.Reply, resent bool, _ error) {
+	timeout := cmp.Or(call.Timeout, c.cfg.timeout)
+	call.Timeout = timeout + call.ReplicaTimeout
+	stopAt := time.Now().Add(timeout * 3 / 2)
 	for n := 0; ; n++ {
-		reply, err := c.send(ctx, call)
-		if !errors.Is(err, ErrUnavailable) || call.Once || n+1 == quickTries || time.Now().After(stopAt) {
-			return reply, n > 0, err
+		if ctx.Err() != nil {
+			return driver.Reply{}, n > 0, contextError(ctx)
+		}
+		reply, err := c.backend.Run(ctx, call)
+		if err == nil {
+			return reply, n > 0, nil
+		}
+		err = classify(ctx, err)
+		if !errors.Is(err, ErrUnavailable) || call.Once || n+1 == tries || time.Now().After(stopAt) {
+			return driver.Reply{}, n > 0, err
 		}
 		sleep(ctx, retry.Pause(n, quickPause), c.ctx.Done())
 		if c.ctx.Err() != nil {
-			return reply, true, ErrClosed
+			return driver.Reply{}, true, ErrClosed
 		}
 	}
 }
 
-// do enters and runs call, which is about name.
-func (c *Client) do(ctx context.Context, name string, call driver.Call) (reply driver.Reply, err error) {
+// request enters and sends call, which is about name.
+func (c *Client) request(ctx context.Context, name string, call driver.Call) (reply driver.Reply, err error) {
 	if err := checkName(name); err != nil {
 		return driver.Reply{}, err
 	}
 	err = c.within(ctx, c.requests, func(ctx context.Context) (err error) {
-		reply, _, err = c.sendWithRetry(ctx, call)
+		reply, _, err = c.do(ctx, call, quickTries)
 		return err
 	})
 	return reply, c.named(name, err)

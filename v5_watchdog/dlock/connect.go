@@ -90,30 +90,37 @@ func openBackend(target redisurl.Target, cfg *config) driver.Backend {
 		dialer.TLS = &tls.Config{}
 	}
 	size := cmp.Or(conn.poolSize, defaultPoolSize)
-	pool := &redis.Pool{
-		MaxActive:           size,
-		MaxIdle:             size,
-		TestOnBorrowContext: redigo.HealthCheck(cmp.Or(conn.healthCheck, defaultHealthCheck), cfg.timeout/4),
+	pool := &redis.Pool{MaxActive: size, MaxIdle: size}
+	pool.DialContext = func(ctx context.Context) (redis.Conn, error) { return dialer.Dial(ctx, target.Addrs[0]) }
+	closeAll := pool.Close
+
+	if target.Master != "" {
+		sentinelDialer := dialer
+		sentinelDialer.User, sentinelDialer.Password, sentinelDialer.DB = conn.sentinelUser, conn.sentinelPassword, 0
+		follower := sentinel.Follow(sentinel.Config{
+			Master:       target.Master,
+			Sentinels:    target.Addrs,
+			DialSentinel: sentinelDialer.Dial,
+			DialMaster:   dialer.Dial,
+			Timeout:      cfg.timeout,
+			Warn:         cfg.reporter.warn,
+		})
+		pool.DialContext = follower.Dial
+		closeAll = func() error {
+			follower.Close()
+			return pool.Close()
+		}
 	}
 
-	if target.Master == "" {
-		pool.DialContext = func(ctx context.Context) (redis.Conn, error) { return dialer.Dial(ctx, target.Addrs[0]) }
-		return redigo.New(pool, conn.poolWait, pool.Close)
+	var backend *redigo.Backend
+	healthCheck := redigo.HealthCheck(cmp.Or(conn.healthCheck, defaultHealthCheck), cfg.timeout/4)
+	pool.TestOnBorrowContext = func(ctx context.Context, c redis.Conn, lastUsed time.Time) error {
+		err := healthCheck(ctx, c, lastUsed)
+		if err != nil {
+			backend.Reconnected()
+		}
+		return err
 	}
-
-	sentinelDialer := dialer
-	sentinelDialer.User, sentinelDialer.Password, sentinelDialer.DB = conn.sentinelUser, conn.sentinelPassword, 0
-	follower := sentinel.Follow(sentinel.Config{
-		Master:       target.Master,
-		Sentinels:    target.Addrs,
-		DialSentinel: sentinelDialer.Dial,
-		DialMaster:   dialer.Dial,
-		Timeout:      cfg.timeout,
-		Warn:         cfg.reporter.warn,
-	})
-	pool.DialContext = follower.Dial
-	return redigo.New(pool, conn.poolWait, func() error {
-		follower.Close()
-		return pool.Close()
-	})
+	backend = redigo.New(pool, conn.poolWait, closeAll)
+	return backend
 }

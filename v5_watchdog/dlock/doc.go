@@ -20,5 +20,5 @@
 // not damage data, use [WithFence] and have the store check the number, as a
 // [FencedValue] does.
 //
-// Redis must be 6.2 or later, with maxmemory-policy noeviction.
+// Redis must be 6.2 or later, and must not evict keys: see [WithEvictionRisk].
 package dlock

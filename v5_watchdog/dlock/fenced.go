@@ -11,13 +11,13 @@ import (
 )
 
 // A FencedValue is a string in Redis that a holder who has been overtaken
-// cannot change. Get and Set both claim it for their hold, after which holds
+// cannot change. Get and Set both record their hold in it, after which holds
 // with an earlier fence get [ErrStaleFence]. So if a hold's Get and Set both
 // succeed, no other hold wrote in between, whatever became of the lock, and
 // even if two holds were given the same number.
 //
 // It is no safer than the Redis that stores it: a failover can lose a Set, and
-// the claim with it. On a Client made [WithReplicas], Get and Set therefore wait
+// that record with it. On a Client made [WithReplicas], Get and Set therefore wait
 // for the replicas, and return [ErrNotReplicated] without them.
 //
 // Always guard a value with the same lock. The two may be on different Clients.
@@ -32,12 +32,12 @@ func (c *Client) FencedValue(name string) *FencedValue {
 	return &FencedValue{client: c, name: name}
 }
 
-// Get claims the value for hold and returns it, or "" if it was never set.
+// Get records hold and returns the value, or "" if it was never set.
 func (v *FencedValue) Get(ctx context.Context, hold *Hold) (string, error) {
 	return v.access(ctx, hold)
 }
 
-// Set claims the value for hold and stores value. After [ErrStaleFence] nothing
+// Set records hold and stores value. After [ErrStaleFence] nothing
 // was stored: take the lock again and start over. After any other error it may
 // have been; the request is never sent twice.
 func (v *FencedValue) Set(ctx context.Context, hold *Hold, value string) error {
@@ -45,7 +45,7 @@ func (v *FencedValue) Set(ctx context.Context, hold *Hold, value string) error {
 	return err
 }
 
-// Peek returns the value, or "", without a lock and without claiming it.
+// Peek returns the value, or "", without a lock, and records nothing.
 func (v *FencedValue) Peek(ctx context.Context) (string, error) {
 	reply, err := v.run(ctx, driver.Call{Script: script.Peek})
 	if err != nil {
@@ -79,5 +79,5 @@ func (v *FencedValue) access(ctx context.Context, hold *Hold, value ...string) (
 
 func (v *FencedValue) run(ctx context.Context, call driver.Call) (driver.Reply, error) {
 	call.Keys = []string{v.client.cfg.prefix + v.name}
-	return v.client.do(ctx, v.name, call)
+	return v.client.request(ctx, v.name, call)
 }

@@ -150,7 +150,7 @@ func (h *Hold) Downgrade(ctx context.Context) error {
 }
 
 func (h *Hold) downgrade(ctx context.Context, g *grant) error {
-	cl, ok := g.store.(*claim)
+	a, ok := g.store.(*acquisition)
 	switch {
 	case !ok:
 		return errors.New("dlock: a quorum lock has no readers, and cannot be downgraded")
@@ -170,7 +170,7 @@ func (h *Hold) downgrade(ctx context.Context, g *grant) error {
 	if reentered {
 		return errors.New("dlock: cannot downgrade a lock while it is re-entered")
 	}
-	return g.verify(g.base.within(ctx, g.base.requests, cl.downgrade))
+	return g.verify(g.base.within(ctx, g.base.requests, a.downgrade))
 }
 
 // notHeld words a grant's release for a caller that expected it to be held.

@@ -19,13 +19,13 @@ type State struct {
 	Count   int           // how many holds Holder has: 1, and 1 for each re-entry
 	Readers []string      // who has it for reading
 	TTL     time.Duration // until it expires; 0 if it is free, negative if it never does
-	Waiters []string      // the live ones, next in line first
+	Waiters []string      // next in line first, without those that Redis can tell are gone
 }
 
 // Inspect returns the lock's state, for people and dashboards: it may have
 // changed by the time Inspect returns.
 func (m *Mutex) Inspect(ctx context.Context) (State, error) {
-	reply, err := m.client.do(ctx, m.name, driver.Call{Script: script.Inspect, Keys: m.scriptKeys("")})
+	reply, err := m.client.request(ctx, m.name, driver.Call{Script: script.Inspect, Keys: m.scriptKeys("")})
 	var state State
 	for pair := range slices.Chunk(reply.Values, 2) {
 		switch value := pair[1]; pair[0] {
@@ -51,6 +51,6 @@ func (m *Mutex) Inspect(ctx context.Context) (State, error) {
 // renewal tells it, so this breaks exclusion unless that holder is gone for
 // good or the data is fenced. The request is never sent twice.
 func (m *Mutex) ForceUnlock(ctx context.Context) (bool, error) {
-	reply, err := m.client.do(ctx, m.name, driver.Call{Script: script.ForceUnlock, Keys: m.scriptKeys(""), Once: true})
+	reply, err := m.client.request(ctx, m.name, driver.Call{Script: script.ForceUnlock, Keys: m.scriptKeys(""), Once: true})
 	return err == nil && reply.Values[0] == "1", err
 }

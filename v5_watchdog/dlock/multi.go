@@ -78,18 +78,19 @@ func (m *MultiMutex) takeAll(ctx context.Context, h *Hold, lock lockConfig, bega
 	c, owner := m.client, m.client.newOwner()
 	defer func() {
 		if err != nil {
-			each(h.grants, func(g *grant) error { return m.giveBack(h, g, owner) })
+			each(h.grants, func(g *grant) error { return m.giveBack(h, g, owner, max(lock.lease, c.cfg.lease)) })
 		}
 	}()
 
 	// Until the last name is taken, the watchdog keeps the others whatever the options say.
-	interim := lockConfig{wait: lock.wait, lease: max(lock.lease, c.cfg.lease), renewed: true, fenced: lock.fenced}
+	// So a process that dies meanwhile leaves them for no longer than the watchdog's lease.
+	interim := lockConfig{wait: lock.wait, lease: c.cfg.lease, renewed: true, fenced: lock.fenced}
 	for _, mutex := range m.mutexes {
 		if lock.wait != forever {
 			interim.wait = max(0, lock.wait-time.Since(began))
 		}
 		err := c.take(ctx, h, mutex.name, interim, func(ctx context.Context, h *Hold, lock lockConfig) error {
-			return newClaim(mutex, owner, lock).acquire(ctx, h)
+			return newAcquisition(mutex, owner, lock).acquire(ctx, h)
 		})
 		if err != nil {
 			return err
@@ -107,11 +108,11 @@ func (m *MultiMutex) takeAll(ctx context.Context, h *Hold, lock lockConfig, bega
 		if g.owner != owner { // re-entered, so it stays as it is
 			return nil
 		}
-		return c.named(g.name, g.store.(*claim).restart(ctx, lock, fence))
+		return c.named(g.name, g.store.(*acquisition).restart(ctx, lock, fence))
 	})...)
 }
 
-func (m *MultiMutex) giveBack(h *Hold, g *grant, owner string) error {
+func (m *MultiMutex) giveBack(h *Hold, g *grant, owner string, lease time.Duration) error {
 	if g.owner != owner {
 		m.client.inBackground(func() { _ = g.unlock(context.Background(), h) })
 		return nil
@@ -119,42 +120,42 @@ func (m *MultiMutex) giveBack(h *Hold, g *grant, owner string) error {
 	if _, lost := g.removeHold(h); lost == nil {
 		g.report(EventHeld, nil)
 	}
-	g.store.(*claim).giveBack()
+	g.store.(*acquisition).giveBack(lease)
 	return nil
 }
 
-// restart makes a claim that is being renewed a grant of lock, as of now, with a
+// restart makes an acquisition that is being renewed a grant of lock, as of now, with a
 // fence number that may be greater than its own.
 //
 // A renewal that is still on its way can only make the lock outlast the hold,
-// because lock's lease is no longer than the one that it asks for.
-func (cl *claim) restart(ctx context.Context, lock lockConfig, fence int64) error {
+// because it never shortens a lease: see holders.lua.
+func (a *acquisition) restart(ctx context.Context, lock lockConfig, fence int64) error {
 	if !lock.fenced {
 		fence = 0
 	}
-	c, k, sent := cl.mutex.client, cl.mutex.keys, time.Now()
-	if !lock.renewed || fence != cl.fence {
+	c, k, sent := a.mutex.client, a.mutex.keys, time.Now()
+	if !lock.renewed || fence != a.fence {
 		call := c.cfg.replicated(driver.Call{
 			Script: script.QuorumRenew,
 			Keys:   []string{k.Lock, k.Fence},
-			Args:   []string{cl.owner, millis(lock.lease), strconv.FormatInt(fence, 10)},
+			Args:   []string{a.owner, millis(lock.lease), strconv.FormatInt(fence, 10)},
 		})
-		reply, _, err := c.sendWithRetry(ctx, call)
-		if err == nil && reply.Values[0] != cl.owner {
-			_ = cl.lose(errGone)
+		reply, _, err := c.do(ctx, call, quickTries)
+		if err == nil && reply.Values[0] != a.owner {
+			_ = a.lose(errGone)
 			return errNameLost
 		}
 		if err := cmp.Or(err, checkReplicas(call, reply)); err != nil {
 			return err
 		}
 	}
-	cl.mu.Lock()
-	cl.lock, cl.fence, cl.began = lock, fence, time.Now()
-	if !lock.renewed && cl.ended == nil {
-		cl.setDeadline(safeUntil(sent, lock.lease))
+	a.mu.Lock()
+	a.lock, a.fence, a.began = lock, fence, time.Now()
+	if !lock.renewed && a.ended == nil {
+		a.setDeadline(safeUntil(sent, lock.lease))
 	}
-	cl.mu.Unlock()
-	if cl.check() != nil {
+	a.mu.Unlock()
+	if a.check() != nil {
 		return errLapsed
 	}
 	return nil

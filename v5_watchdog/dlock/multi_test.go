@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockrace/lockrace/v5_watchdog/dlock"
+	"github.com/lockrace/lockrace/v5_watchdog/dlock/driver"
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/keys"
+	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/script"
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/testbed"
 )
 
@@ -83,6 +85,58 @@ func TestMultiMutexThatFailsKeepsNoName(t *testing.T) {
 		require.NoError(w, a.Close())
 		closed.Fails(0, dlock.ErrClosed)
 		givenBack()
+	})
+}
+
+func TestMultiMutexWaiterThatDiesLeavesItsNamesWithinTheWatchdogsLease(t *testing.T) {
+	testbed.Run(t, func(w *testbed.World) {
+		live, dead := w.Peer(), w.Peer()
+		w.Must(live.Lock(w.Context()))
+		w.Queue(dead.MultiMutex("a", testbed.Name).Lock, dlock.WithLease(time.Hour))
+		w.Busy(live.Mutex("a"))
+		dead.Link.Die()
+		w.Go(live.Mutex("a").Lock).Enters(testbed.Lease)
+	})
+}
+
+func TestLateRequestsDoNotShortenAMultiMutexsLease(t *testing.T) {
+	testbed.Simulate(t, func(w *testbed.World) {
+		a := w.Peer()
+		var stragglers []testbed.Send
+		late := func(ctx context.Context, call driver.Call, send testbed.Send) (driver.Reply, error) {
+			stragglers = append(stragglers, send)
+			return testbed.Drop(ctx, call, send)
+		}
+		blocker := w.Must(w.Peer().Lock(w.Context()))
+		a.Link.Next(script.Acquire, late)
+		a.Link.Next(script.Renew, late)
+		call := w.Queue(a.MultiMutex("a", testbed.Name).Lock, dlock.WithLease(time.Hour))
+		time.Sleep(testbed.Lease / 2)
+		w.Unlock(blocker)
+		call.Enters(0)
+
+		require.Len(w, stragglers, 2)
+		for _, send := range stragglers {
+			_, err := send()
+			require.NoError(w, err)
+			assert.Greater(w, w.TTL("a"), 59*time.Minute)
+		}
+	})
+}
+
+func TestMultiMutexGivesBackALongLeaseAfterAnOutage(t *testing.T) {
+	testbed.Simulate(t, func(w *testbed.World) {
+		a := w.Peer()
+		a.Link.Next(script.QuorumRenew, func(ctx context.Context, call driver.Call, send testbed.Send) (driver.Reply, error) {
+			a.Link.Break(testbed.Drop)
+			return testbed.DropReply(ctx, call, send)
+		})
+		w.Go(a.MultiMutex("a").Lock, dlock.WithLease(time.Hour)).Fails(time.Second, dlock.ErrUnavailable)
+		time.Sleep(3 * testbed.Lease)
+		require.Greater(w, w.TTL("a"), 59*time.Minute)
+		a.Link.Heal()
+		time.Sleep(testbed.Lease)
+		w.Free(a.Mutex("a"))
 	})
 }
 

@@ -89,7 +89,7 @@ func checkName(name string) error {
 
 func (m *Mutex) acquire(ctx context.Context, defaults lockConfig, opts []LockOption) (*Hold, error) {
 	return m.client.acquire(ctx, m.name, defaults, opts, func(ctx context.Context, h *Hold, lock lockConfig) error {
-		return newClaim(m, m.client.newOwner(), lock).acquire(ctx, h)
+		return newAcquisition(m, m.client.newOwner(), lock).acquire(ctx, h)
 	})
 }
 

@@ -25,6 +25,7 @@ type config struct {
 	prefix         string
 	reporter       *reporter
 	redisson       bool
+	evictionRisk   bool
 	replicas       int
 	replicaTimeout time.Duration
 }
@@ -111,6 +112,17 @@ func WithReplicas(n int, timeout time.Duration) Option {
 func WithRedisson() Option {
 	return func(cfg *config) error {
 		cfg.redisson = true
+		return nil
+	}
+}
+
+// WithEvictionRisk takes locks on a server that has a memory limit and a
+// maxmemory-policy other than noeviction. By default Lock refuses it, with an error
+// that matches [errors.ErrUnsupported]: once its memory is full it may evict a lock
+// that is held, and a second holder gets in.
+func WithEvictionRisk() Option {
+	return func(cfg *config) error {
+		cfg.evictionRisk = true
 		return nil
 	}
 }

@@ -56,11 +56,11 @@ func (a *attempt) acquire(ctx context.Context, h *Hold) error {
 // win asks for the lock, and returns the round from which its lease counts.
 func (a *attempt) win(ctx context.Context) (*quorum.Round, error) {
 	q := a.quorum
-	call := a.call(script.QuorumAcquire, millis(a.lock.lease))
+	timeout := q.cfg.timeout
 	if a.lock.wait > 0 { // servers that hang must not stretch a short wait by much
-		call.Timeout = min(call.Timeout, max(a.lock.wait, time.Second))
+		timeout = min(timeout, max(a.lock.wait, time.Second))
 	}
-	a.votes = q.servers.Send(q.ctx, call)
+	a.votes = q.servers.Send(q.ctx, timeout, a.acquireRequest(a.lock.lease))
 	a.votes.Wait(ctx, q.servers.MaxLag)
 	switch {
 	case !a.votes.Answered():
@@ -79,7 +79,7 @@ func (a *attempt) win(ctx context.Context) (*quorum.Round, error) {
 			a.fence = max(a.fence, least)
 		}
 	}
-	round := q.servers.FollowUp(q.ctx, a.votes, a.mayHave, a.renewCall(a.lock.lease))
+	round := q.servers.FollowUp(q.ctx, q.cfg.timeout, a.votes, a.mayHave, a.renewRequest(a.lock.lease))
 	round.Wait(ctx, q.cfg.timeout)
 	switch {
 	case !round.Won(a.owner) && len(round.Failures()) > 0:
@@ -100,11 +100,11 @@ func (a *attempt) mayHave(vote quorum.Reply) bool { return !a.lacks(vote) }
 // had a majority, others are waiting to hear of its release.
 func (a *attempt) giveBack() {
 	q, announce := a.quorum, !a.votes.Lost(a.owner)
-	call := a.call(script.QuorumRelease, millis(a.receiptTTL()))
+	release := a.releaseRequest(millis(a.receiptTTL()))
 	if announce {
-		call.Args = append(call.Args, a.mutex.channel())
+		release = a.releaseRequest(millis(a.receiptTTL()), a.mutex.channel())
 	}
-	round := q.servers.FollowUp(q.requests, a.votes, a.mayHave, call)
+	round := q.servers.FollowUp(q.requests, q.cfg.timeout, a.votes, a.mayHave, release)
 	if len(a.votes.For(a.owner)) > 0 {
 		round.WaitAll(q.requests, 50*time.Millisecond)
 	}
@@ -115,7 +115,7 @@ func (a *attempt) giveBack() {
 		err := a.await(q.requests, round)
 		if a.lock.lease > q.cfg.lease { // or else it blocks others no longer than a dead holder does
 			q.releaseLater(a.name, err, a.votes.Sent.Add(a.lock.lease), q.cfg.lease, func(ctx context.Context) error {
-				return a.await(ctx, q.servers.Send(ctx, call))
+				return a.await(ctx, q.servers.Send(ctx, q.cfg.timeout, release))
 			})
 		}
 	})
@@ -123,7 +123,7 @@ func (a *attempt) giveBack() {
 
 func (a *attempt) release(ctx context.Context) error {
 	q := a.quorum
-	round := q.servers.Send(q.requests, a.call(script.QuorumRelease, a.withMinHold(millis(a.receiptTTL()), a.mutex.channel())...))
+	round := q.servers.Send(q.requests, q.cfg.timeout, a.releaseRequest(a.withMinHold(millis(a.receiptTTL()), a.mutex.channel())...))
 	err := a.await(ctx, round)
 	if !unconfirmed(err) && slices.ContainsFunc(round.For(a.owner), reachedListeners) {
 		q.headStarts.give(a.name, time.Since(round.Sent))
@@ -137,7 +137,7 @@ func reachedListeners(release quorum.Reply) bool {
 
 // recount only checks, since the servers do not store the count.
 func (a *attempt) recount(ctx context.Context, _ int) error {
-	return a.await(ctx, a.quorum.servers.Send(a.quorum.requests, a.renewCall(0)))
+	return a.await(ctx, a.quorum.servers.Send(a.quorum.requests, a.base.cfg.timeout, a.renewRequest(0)))
 }
 
 func (a *attempt) stopRenewing() { a.stopWatching() }
@@ -160,18 +160,25 @@ func (a *attempt) await(ctx context.Context, round *quorum.Round) error {
 	}
 }
 
-func (a *attempt) renewCall(lease time.Duration) driver.Call {
-	return a.call(script.QuorumRenew, millis(lease), strconv.FormatInt(a.fence, 10))
+func (a *attempt) acquireRequest(lease time.Duration) quorum.Request {
+	acquire := a.call(script.QuorumAcquire, millis(lease))
+	acquire.RefuseEviction = !a.base.cfg.evictionRisk
+	return func(server quorum.Sender) quorum.Reply { return server.Do(acquire) }
+}
+
+func (a *attempt) renewRequest(lease time.Duration) quorum.Request {
+	renew := a.call(script.QuorumRenew, millis(lease), strconv.FormatInt(a.fence, 10))
+	return func(server quorum.Sender) quorum.Reply { return server.Do(renew) }
+}
+
+func (a *attempt) releaseRequest(args ...string) quorum.Request {
+	release := a.call(script.QuorumRelease, args...)
+	return func(server quorum.Sender) quorum.Reply { return server.Do(release) }
 }
 
 func (a *attempt) call(s *driver.Script, args ...string) driver.Call {
 	k := a.mutex.keys
-	return driver.Call{
-		Script:  s,
-		Keys:    []string{k.Lock, k.Fence, k.Receipt(a.owner)},
-		Args:    append([]string{a.owner}, args...),
-		Timeout: a.base.cfg.timeout,
-	}
+	return driver.Call{Script: s, Keys: []string{k.Lock, k.Fence, k.Receipt(a.owner)}, Args: append([]string{a.owner}, args...)}
 }
 
 // noMajority lists the servers that failed. Its kind is ErrUnavailable, unless

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/quorum"
-	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/script"
 )
 
 var errMajorityGone = fmt.Errorf("%w: a majority of the servers no longer has it", ErrNotHeld)
@@ -38,9 +37,7 @@ func (a *attempt) watch(ctx context.Context, round *quorum.Round) {
 // renew extends the hold if a majority still has it. A fixed lease is only checked.
 func (a *attempt) renew(ctx context.Context, timeout time.Duration) *quorum.Round {
 	lease := a.nextLease(time.Now())
-	call := a.renewCall(lease)
-	call.Timeout = timeout
-	round := a.quorum.servers.Send(a.quorum.ctx, call)
+	round := a.quorum.servers.Send(a.quorum.ctx, timeout, a.renewRequest(lease))
 	round.Wait(ctx, timeout)
 	if lease == 0 || ctx.Err() != nil || round.Lost(a.owner) {
 		return round
@@ -74,7 +71,7 @@ func (a *attempt) repair(ctx context.Context, round *quorum.Round) bool {
 	if ctx.Err() != nil || left < time.Millisecond {
 		return false
 	}
-	round = servers.FollowUp(a.quorum.ctx, round, a.lacks, a.call(script.QuorumAcquire, millis(left)))
+	round = servers.FollowUp(a.quorum.ctx, a.base.cfg.timeout, round, a.lacks, a.acquireRequest(left))
 	round.WaitAll(ctx, maxLag)
 	return round.Refusals(a.owner) == 0
 }

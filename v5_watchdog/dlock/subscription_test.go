@@ -91,6 +91,7 @@ func TestWaitersWhoseProcessesAreGoneCostHalfASecondInAll(t *testing.T) {
 		dead[0].Link.Die()
 		dead[1].Link.Die()
 		time.Sleep(w.Slack)
+		assert.Len(w, w.State(live.Mutex(testbed.Name)).Waiters, len(calls), "Inspect leaves out the dead")
 
 		w.Unlock(hold)
 		w.Unlock(calls[0].Enters(500 * time.Millisecond))

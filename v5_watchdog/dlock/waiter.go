@@ -16,7 +16,7 @@ import (
 // A waiter is one call of Lock. It asks for the lock, and sleeps until the lock
 // is handed to it or it is time to ask again, which is also its heartbeat.
 type waiter struct {
-	*claim
+	*acquisition
 	client   *Client
 	placeTTL time.Duration // how long Redis keeps its place after a request
 	giveUpAt time.Time     // zero: never
@@ -38,15 +38,15 @@ type answer struct {
 
 var errLapsed = fmt.Errorf("%w: the lease was over before the reply came", ErrUnavailable)
 
-func newWaiter(cl *claim) *waiter {
-	w := &waiter{claim: cl, client: cl.mutex.client}
-	if cl.lock.wait != 0 {
+func newWaiter(a *acquisition) *waiter {
+	w := &waiter{acquisition: a, client: a.mutex.client}
+	if a.lock.wait != 0 {
 		// A long fixed lease must not let a dead waiter block the queue for as long.
-		w.placeTTL = min(cl.lock.lease, cl.base.cfg.lease)
+		w.placeTTL = min(a.lock.lease, a.base.cfg.lease)
 		w.wakeUps = make(chan wakeUp, 1)
 	}
-	if cl.lock.wait != forever {
-		w.giveUpAt = time.Now().Add(cl.lock.wait)
+	if a.lock.wait != forever {
+		w.giveUpAt = time.Now().Add(a.lock.wait)
 	}
 	return w
 }
@@ -105,21 +105,23 @@ func (w *waiter) wait(ctx context.Context) (answer, error) {
 // ask sends acquire.lua, and if replicate is set waits for the replicas too.
 func (w *waiter) ask(ctx context.Context, replicate bool) (answer, error) {
 	w.attempt++
-	call := driver.Call{
+	acquire := driver.Call{
 		Script: script.Acquire,
 		Keys:   w.queueKeys(),
 		Args:   []string{w.owner, w.mode(), millis(w.lock.lease), millis(w.placeTTL), strconv.Itoa(w.attempt)},
+
+		RefuseEviction: !w.client.cfg.evictionRisk,
 	}
 	if replicate {
-		call = w.client.cfg.replicated(call)
+		acquire = w.client.cfg.replicated(acquire)
 	}
 	if w.lock.wait > 0 {
 		// A connection that hangs must not stretch a short wait by much.
-		call.Timeout = min(w.client.cfg.timeout, max(time.Until(w.giveUpAt), time.Second))
+		acquire.Timeout = min(w.client.cfg.timeout, max(time.Until(w.giveUpAt), time.Second))
 	}
 
 	a := answer{sent: time.Now()}
-	reply, resent, err := w.client.sendWithRetry(ctx, call)
+	reply, resent, err := w.client.do(ctx, acquire, quickTries)
 	w.resent = w.resent || resent
 	if err != nil {
 		return answer{}, err
@@ -131,8 +133,8 @@ func (w *waiter) ask(ctx context.Context, replicate bool) (answer, error) {
 		return answer{}, fmt.Errorf("dlock: unexpected reply %q", reply.Values[0])
 	case word == "busy":
 		a.freeIn = time.Duration(number) * time.Millisecond
-	case reply.Replicas < call.Replicas:
-		return answer{}, checkReplicas(call, reply)
+	case reply.Replicas < acquire.Replicas:
+		return answer{}, checkReplicas(acquire, reply)
 	default:
 		a.granted, a.earlier, a.fence = true, word == "held", number
 	}

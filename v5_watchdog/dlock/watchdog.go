@@ -24,35 +24,35 @@ type watchdog struct {
 	client  *Client
 	sharded atomic.Bool // the server has refused keys of several slots in one script
 
-	mu      sync.Mutex
-	claims  claimsByDue
-	timer   *time.Timer
-	firesAt time.Time // zero if the timer is not running
-	stopped bool
+	mu           sync.Mutex
+	acquisitions byDue
+	timer        *time.Timer
+	firesAt      time.Time // zero if the timer is not running
+	stopped      bool
 }
 
 func (d *watchdog) period() time.Duration { return d.client.cfg.lease / 3 }
 
-// add watches a claim whose lease began at sent, unless the Client has closed.
-func (d *watchdog) add(cl *claim, sent time.Time) bool {
+// add watches an acquisition whose lease began at sent, unless the Client has closed.
+func (d *watchdog) add(a *acquisition, sent time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.stopped {
 		return false
 	}
-	cl.due = sent.Add(d.period())
-	heap.Push(&d.claims, cl)
+	a.due = sent.Add(d.period())
+	heap.Push(&d.acquisitions, a)
 	d.arm()
 	return true
 }
 
 // remove leaves the timer running: one idle tick is cheaper than setting it
 // for every hold.
-func (d *watchdog) remove(cl *claim) {
+func (d *watchdog) remove(a *acquisition) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if cl.index >= 0 {
-		heap.Remove(&d.claims, cl.index)
+	if a.index >= 0 {
+		heap.Remove(&d.acquisitions, a.index)
 	}
 }
 
@@ -63,19 +63,19 @@ func (d *watchdog) stop() {
 	if d.timer != nil {
 		d.timer.Stop()
 	}
-	claims := slices.Clone(d.claims)
+	acquisitions := slices.Clone(d.acquisitions)
 	d.mu.Unlock()
-	for _, cl := range claims {
-		_ = cl.lose(errAbandoned)
+	for _, a := range acquisitions {
+		_ = a.lose(errAbandoned)
 	}
 }
 
-// arm makes the timer fire no later than the first claim is due. d.mu is held.
+// arm makes the timer fire no later than the first acquisition is due. d.mu is held.
 func (d *watchdog) arm() {
-	if d.stopped || len(d.claims) == 0 {
+	if d.stopped || len(d.acquisitions) == 0 {
 		return
 	}
-	due := d.claims[0].due
+	due := d.acquisitions[0].due
 	if !d.firesAt.IsZero() && !due.Before(d.firesAt) {
 		return
 	}
@@ -97,61 +97,61 @@ func (d *watchdog) tick() {
 }
 
 // renewAll sends each batch by itself, so that a connection that hangs delays no other.
-func (d *watchdog) renewAll(claims []*claim) {
-	for _, group := range d.bySlot(claims) {
+func (d *watchdog) renewAll(acquisitions []*acquisition) {
+	for _, group := range d.bySlot(acquisitions) {
 		for batch := range slices.Chunk(group, batchSize) {
 			d.client.busy.Go(func() { d.renew(batch) })
 		}
 	}
 }
 
-// takeDue returns the claims that are due, and with them those that soon will
+// takeDue returns the acquisitions that are due, and with them those that soon will
 // be. It puts them off for a lease; renew sets their real next turn.
-func (d *watchdog) takeDue() []*claim {
+func (d *watchdog) takeDue() []*acquisition {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	var due []*claim
-	for len(d.claims) > 0 && d.claims[0].due.Sub(now) <= d.period()/10 {
-		due = append(due, d.claims[0])
-		d.claims[0].due = now.Add(d.client.cfg.lease)
-		heap.Fix(&d.claims, 0)
+	var due []*acquisition
+	for len(d.acquisitions) > 0 && d.acquisitions[0].due.Sub(now) <= d.period()/10 {
+		due = append(due, d.acquisitions[0])
+		d.acquisitions[0].due = now.Add(d.client.cfg.lease)
+		heap.Fix(&d.acquisitions, 0)
 	}
 	d.firesAt = time.Time{}
 	d.arm()
 	return due
 }
 
-// bySlot splits claims into groups that one script may touch.
-func (d *watchdog) bySlot(claims []*claim) [][]*claim {
+// bySlot splits acquisitions into groups that one script may touch.
+func (d *watchdog) bySlot(acquisitions []*acquisition) [][]*acquisition {
 	if !d.client.backend.Cluster() && !d.sharded.Load() {
-		return [][]*claim{claims}
+		return [][]*acquisition{acquisitions}
 	}
-	var groups [][]*claim
+	var groups [][]*acquisition
 	groupOf := map[int]int{}
-	for _, cl := range claims {
-		slot := keys.Slot(cl.mutex.keys.Lock)
+	for _, a := range acquisitions {
+		slot := keys.Slot(a.mutex.keys.Lock)
 		if _, ok := groupOf[slot]; !ok {
 			groupOf[slot] = len(groups)
 			groups = append(groups, nil)
 		}
-		groups[groupOf[slot]] = append(groups[groupOf[slot]], cl)
+		groups[groupOf[slot]] = append(groups[groupOf[slot]], a)
 	}
 	return groups
 }
 
-func (d *watchdog) renew(batch []*claim) {
+func (d *watchdog) renew(batch []*acquisition) {
 	c := d.client
 	sent := time.Now()
 	// A request that hangs must leave time for another before the lease is over.
-	call := c.cfg.replicated(driver.Call{Script: script.Renew, Timeout: min(c.cfg.timeout, d.period())})
+	renewal := c.cfg.replicated(driver.Call{Script: script.Renew, Timeout: min(c.cfg.timeout, d.period())})
 	leases := make([]time.Duration, len(batch))
-	for i, cl := range batch {
-		leases[i] = cl.nextLease(sent)
-		call.Keys = append(call.Keys, cl.holderKeys()...)
-		call.Args = append(call.Args, cl.owner, millis(leases[i]))
+	for i, a := range batch {
+		leases[i] = a.nextLease(sent)
+		renewal.Keys = append(renewal.Keys, a.holderKeys()...)
+		renewal.Args = append(renewal.Args, a.owner, millis(leases[i]))
 	}
-	reply, err := c.send(c.ctx, call)
+	reply, _, err := c.do(c.ctx, renewal, 1)
 	if c.ctx.Err() != nil {
 		return
 	}
@@ -165,17 +165,17 @@ func (d *watchdog) renew(batch []*claim) {
 	}
 	var statuses string
 	if err == nil {
-		statuses, err = reply.Values[0], checkReplicas(call, reply)
+		statuses, err = reply.Values[0], checkReplicas(renewal, reply)
 	}
 
-	for i, cl := range batch {
+	for i, a := range batch {
 		if statuses != "" && statuses[i] != '1' {
-			_ = cl.lose(statusError(statuses[i : i+1]))
+			_ = a.lose(statusError(statuses[i : i+1]))
 		} else if leases[i] > 0 {
 			if err == nil {
-				cl.extend(sent, leases[i])
+				a.extend(sent, leases[i])
 			}
-			c.reporter.report(Event{Kind: EventRenewed, Name: cl.name, Duration: time.Since(sent), Err: err})
+			c.reporter.report(Event{Kind: EventRenewed, Name: a.name, Duration: time.Since(sent), Err: err})
 		}
 	}
 	if err != nil {
@@ -190,39 +190,39 @@ func crossSlot(err error) bool {
 	return errors.As(err, &reply) && containsAny(string(reply), []string{"CROSSSLOT", "same slot"})
 }
 
-func (d *watchdog) reschedule(batch []*claim, due time.Time) {
+func (d *watchdog) reschedule(batch []*acquisition, due time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, cl := range batch {
-		if cl.index >= 0 {
-			cl.due = due
-			heap.Fix(&d.claims, cl.index)
+	for _, a := range batch {
+		if a.index >= 0 {
+			a.due = due
+			heap.Fix(&d.acquisitions, a.index)
 		}
 	}
 	d.arm()
 }
 
-// claimsByDue is a [heap.Interface] with the next claim to renew on top.
-type claimsByDue []*claim
+// byDue is a [heap.Interface] with the next acquisition to renew on top.
+type byDue []*acquisition
 
-func (h claimsByDue) Len() int           { return len(h) }
-func (h claimsByDue) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
+func (h byDue) Len() int           { return len(h) }
+func (h byDue) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
 
-func (h claimsByDue) Swap(i, j int) {
+func (h byDue) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]
 	h[i].index, h[j].index = i, j
 }
 
-func (h *claimsByDue) Push(x any) {
-	cl := x.(*claim)
-	cl.index = len(*h)
-	*h = append(*h, cl)
+func (h *byDue) Push(x any) {
+	a := x.(*acquisition)
+	a.index = len(*h)
+	*h = append(*h, a)
 }
 
-func (h *claimsByDue) Pop() any {
+func (h *byDue) Pop() any {
 	last := len(*h) - 1
-	cl := (*h)[last]
-	cl.index = -1
+	a := (*h)[last]
+	a.index = -1
 	*h = slices.Delete(*h, last, last+1)
-	return cl
+	return a
 }

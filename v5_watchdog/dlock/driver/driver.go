@@ -65,6 +65,10 @@ type Call struct {
 	// Once says that dlock will not send the call again if it fails. A backend
 	// whose idle connections may have been closed should check the one it uses.
 	Once bool
+
+	// RefuseEviction says that the call takes a lock, and must fail if its server
+	// fails an [EvictionCheck].
+	RefuseEviction bool
 }
 
 // A Reply is the outcome of a Call.

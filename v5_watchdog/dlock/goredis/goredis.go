@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
 
@@ -45,6 +46,8 @@ type backend struct {
 	client  redis.UniversalClient
 	single  *redis.Client
 	cluster *redis.ClusterClient
+
+	evictionChecks sync.Map // a server's address → its *driver.EvictionCheck
 }
 
 func (b *backend) Cluster() bool { return b.cluster != nil }
@@ -56,12 +59,18 @@ func (b *backend) Run(ctx context.Context, call driver.Call) (driver.Reply, erro
 	defer cancel()
 	var reply driver.Reply
 	err := await(ctx, func() (err error) {
+		if err := b.checkEviction(ctx, call); err != nil {
+			return err
+		}
 		if call.Replicas > 0 {
 			reply, err = b.evalAndWait(ctx, call)
 		} else {
 			reply, err = eval(ctx, b.client.Process, call)
 		}
-		return err
+		if err != nil {
+			return err
+		}
+		return b.checkEviction(ctx, call) // go-redis may have reconnected for this very request
 	})
 	if err != nil {
 		return driver.Reply{}, b.failed(err)
@@ -69,13 +78,39 @@ func (b *backend) Run(ctx context.Context, call driver.Call) (driver.Reply, erro
 	return reply, nil
 }
 
+// master returns the client of the server that has call's keys.
+func (b *backend) master(ctx context.Context, call driver.Call) (*redis.Client, error) {
+	if b.cluster == nil {
+		return b.single, nil
+	}
+	return b.cluster.MasterForKey(ctx, call.Keys[0])
+}
+
+func (b *backend) checkEviction(ctx context.Context, call driver.Call) error {
+	if !call.RefuseEviction {
+		return nil
+	}
+	master, err := b.master(ctx, call)
+	if err != nil {
+		return err
+	}
+	check, _ := b.evictionChecks.LoadOrStore(master.Options().Addr, driver.NewEvictionCheck())
+	deadline, _ := ctx.Deadline()
+	// go-redis reconnects without a word, but counts the connections that it has dropped.
+	return check.(*driver.EvictionCheck).Run(ctx, deadline, int64(master.PoolStats().StaleConns), func() (string, error) {
+		text, err := master.Info(ctx, "memory").Result()
+		if err != nil {
+			return "", b.failed(err)
+		}
+		return text, nil
+	})
+}
+
 // evalAndWait pins a connection, because WAIT covers only the writes of its own.
 func (b *backend) evalAndWait(ctx context.Context, call driver.Call) (reply driver.Reply, err error) {
-	master := b.single
-	if b.cluster != nil {
-		if master, err = b.cluster.MasterForKey(ctx, call.Keys[0]); err != nil {
-			return reply, err
-		}
+	master, err := b.master(ctx, call)
+	if err != nil {
+		return reply, err
 	}
 	conn := master.Conn()
 	defer conn.Close()

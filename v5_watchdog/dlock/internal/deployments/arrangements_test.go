@@ -200,7 +200,10 @@ func sentinelSite(group *redistest.Group) site {
 
 // restrictedClusterSite is a cluster whose clients have only the documented rights.
 func restrictedClusterSite(t *testing.T) site {
-	cluster := redistest.StartCluster(t, documentedUser(t, "pw"))
+	return restricted(redistest.StartCluster(t, documentedUser(t, "pw")))
+}
+
+func restricted(cluster *redistest.Cluster) site {
 	s := clusterSite(cluster)
 	s.ways = []way{byGoRedis(gored.UniversalOptions{Addrs: cluster.Addrs(), Username: "app", Password: "pw"})}
 	return s

@@ -101,6 +101,7 @@ func conform(t *testing.T, site site, way way) {
 	}
 	together(t, tests)
 	t.Run("rides out cut connections", subtest(kinds["mutex"], ridesOutCutConnections))
+	t.Run("refuses eviction", subtest(kinds["mutex"], refusesEviction))
 }
 
 var everyLock = map[string]func(story){

@@ -133,9 +133,9 @@ func followFailover(t *testing.T, s site) {
 
 func TestLockSurvivesResharding(t *testing.T) {
 	t.Parallel()
-	w, cluster := world(t), redistest.StartCluster(t)
+	w, cluster := world(t), redistest.StartCluster(t, documentedUser(t, "pw"))
 	const lease = 2 * lease // renewals fail for as long as the slot is split
-	plain := clusterSite(cluster).ways[0]
+	plain := restricted(cluster).ways[0]
 	for _, way := range []way{plain, plain.replicated()} {
 		m := way.connect(t, dlock.WithRedisson(), dlock.WithWatchdog(lease)).Mutex("job")
 		hold := w.Must(m.Lock(t.Context(), dlock.WithFence()))
@@ -143,13 +143,15 @@ func TestLockSurvivesResharding(t *testing.T) {
 		eventually(t, "the waiter is queued", func() bool { return len(w.State(m).Waiters) == 1 })
 		from, rival := cluster.Master("job"), way.connect(t, dlock.WithRedisson()).Mutex("job")
 
-		steps := 0
+		steps, absent := 0, plain.connect(t).FencedValue("{job}:value")
 		cluster.Reshard("job", func() {
 			// With its keys on two nodes the lock must not look free on either.
 			if steps++; steps <= 2 {
 				_, err := rival.TryLock(t.Context())
 				require.ErrorIs(t, err, dlock.ErrUnavailable)
 			}
+			_, err := absent.Peek(t.Context())
+			require.NoError(t, err, "a request that follows ASK to the new node")
 		})
 		require.NotSame(t, from, cluster.Master("job"))
 

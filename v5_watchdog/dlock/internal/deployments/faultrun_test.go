@@ -99,7 +99,7 @@ func freezeAndThaw(s site) []fault {
 // A crew is workers that increment a fenced counter on a server that nothing strikes.
 type crew struct {
 	counter *dlock.FencedValue
-	stalls  chan chan struct{} // a holder that gets one waits, before its write, until it is closed
+	pauses  chan chan struct{} // a holder that gets one waits, before its write, until it is closed
 
 	mu       sync.Mutex
 	written  []int       // acknowledged values
@@ -112,7 +112,7 @@ type crew struct {
 func runFaults(t *testing.T, w way, faults ...fault) *crew {
 	c := &crew{
 		counter:  byURL(redistest.Start(t).URL(), dlock.WithTimeout(time.Minute)).connect(t).FencedValue("test"),
-		stalls:   make(chan chan struct{}),
+		pauses:   make(chan chan struct{}),
 		progress: make([]time.Time, 4),
 	}
 	ctx, stop := context.WithTimeout(t.Context(), 3*time.Minute)
@@ -131,7 +131,7 @@ func runFaults(t *testing.T, w way, faults ...fault) *crew {
 	for _, f := range faults {
 		resume := make(chan struct{})
 		select {
-		case c.stalls <- resume:
+		case c.pauses <- resume:
 		case <-ctx.Done():
 		}
 		struck, before := time.Now(), c.count()
@@ -193,7 +193,7 @@ func (c *crew) increment(ctx context.Context, hold *dlock.Hold) (int, error) {
 	}
 	value, _ := strconv.Atoi(text) // 0 if it was never set
 	select {
-	case resume := <-c.stalls:
+	case resume := <-c.pauses:
 		select {
 		case <-resume:
 		case <-ctx.Done():

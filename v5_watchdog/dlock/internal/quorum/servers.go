@@ -53,31 +53,18 @@ func (s *Servers) Close() error {
 	return errors.Join(errs...)
 }
 
-// Send sends call, which must be safe to repeat, to every server. The requests
-// run on after the Round is settled, until they time out or ctx ends.
-func (s *Servers) Send(ctx context.Context, call driver.Call) *Round {
-	return s.round(call.Timeout, func(i int) Reply { return s.run(ctx, i, call) })
-}
+// A Request is what to ask of each server. It calls Do, and must be safe to repeat.
+type Request func(Sender) Reply
 
-// FollowUp is Send for those servers whose reply in an earlier round passes
-// wanted. Each is asked once that reply is in; the others' replies are copied.
-func (s *Servers) FollowUp(ctx context.Context, earlier *Round, wanted func(Reply) bool, call driver.Call) *Round {
-	return s.round(call.Timeout, func(i int) Reply {
-		<-earlier.arrived[i]
-		if reply := earlier.replies[i]; !wanted(reply) {
-			return reply
-		}
-		return s.run(ctx, i, call)
-	})
-}
-
-func (s *Servers) round(timeout time.Duration, send func(i int) Reply) *Round {
+// Send sends request to every server. Each runs on after the Round is settled, until
+// its timeout or the end of ctx.
+func (s *Servers) Send(ctx context.Context, timeout time.Duration, request Request) *Round {
 	round := &Round{Sent: time.Now(), servers: s, timeout: timeout, replies: make([]Reply, s.Size()), arrivals: make(chan int, s.Size())}
 	for i := range s.all {
 		arrived := make(chan struct{})
 		round.arrived = append(round.arrived, arrived)
 		s.running.Go(func() {
-			round.replies[i] = send(i)
+			round.replies[i] = request(Sender{ctx, timeout, s, i})
 			round.replies[i].Server = i
 			close(arrived)
 			round.arrivals <- i
@@ -86,19 +73,41 @@ func (s *Servers) round(timeout time.Duration, send func(i int) Reply) *Round {
 	return round
 }
 
-func (s *Servers) run(ctx context.Context, i int, call driver.Call) Reply {
-	server := s.all[i]
-	if !server.admit(s.MaxLag) {
+// FollowUp is Send for those servers whose reply in an earlier round passes
+// wanted. Each is asked once that reply is in; the others' replies are copied.
+func (s *Servers) FollowUp(ctx context.Context, timeout time.Duration, earlier *Round, wanted func(Reply) bool, request Request) *Round {
+	return s.Send(ctx, timeout, func(to Sender) Reply {
+		<-earlier.arrived[to.index]
+		if reply := earlier.replies[to.index]; !wanted(reply) {
+			return reply
+		}
+		return request(to)
+	})
+}
+
+// A Sender takes one Request to one server.
+type Sender struct {
+	ctx     context.Context
+	timeout time.Duration
+	servers *Servers
+	index   int
+}
+
+// Do runs call.
+func (s Sender) Do(call driver.Call) Reply {
+	server := s.servers.all[s.index]
+	if !server.admit(s.servers.MaxLag) {
 		return Reply{Err: errQuiet}
 	}
 	began := time.Now()
-	result, err := server.backend.Run(ctx, call)
-	if err != nil && ctx.Err() == nil && time.Since(began) < call.Timeout/2 {
+	call.Timeout = s.timeout
+	result, err := server.backend.Run(s.ctx, call)
+	if err != nil && s.ctx.Err() == nil && time.Since(began) < call.Timeout/2 {
 		// A connection that died while idle fails at once, and a new one works.
-		result, err = server.backend.Run(ctx, call)
+		result, err = server.backend.Run(s.ctx, call)
 	}
-	if first := server.done(err); first && ctx.Err() == nil {
-		s.warn("dlock: a server of the quorum fails", "server", i+1, "error", err)
+	if first := server.done(err); first && s.ctx.Err() == nil {
+		s.servers.warn("dlock: a server of the quorum fails", "server", s.index+1, "error", err)
 	}
 	if err != nil {
 		return Reply{Err: err}

@@ -36,12 +36,16 @@ type Backend struct {
 	// suspect is set when a connection has failed. The idle ones have probably
 	// met the same fate, and trying each in turn would cost a request apiece.
 	suspect atomic.Bool
+
+	eviction   *driver.EvictionCheck
+	reconnects atomic.Int64 // signs that the pool may lead to another server now
+	hadScript  atomic.Bool  // the server has run a call that takes a lock, since the last of those
 }
 
 // New returns a Backend on pool. If maxWait is positive, a call waits no longer
 // for its turn at a full pool. The Backend's Close calls onClose.
 func New(pool *redis.Pool, maxWait time.Duration, onClose func() error) *Backend {
-	b := &Backend{pool: pool, maxWait: maxWait, close: onClose, spare: spareFor(pool)}
+	b := &Backend{pool: pool, maxWait: maxWait, close: onClose, spare: spareFor(pool), eviction: driver.NewEvictionCheck()}
 	if pool.MaxActive > 0 {
 		b.turns = make(chan struct{}, pool.MaxActive)
 	}
@@ -87,18 +91,29 @@ func (b *Backend) runOnOne(ctx context.Context, call driver.Call, deadline time.
 	if call.Once {
 		_, _ = redis.DoWithTimeout(conn, max(pingTimeout, 1), "PING") // even an error reply is a sign of life
 		if err := conn.Err(); err != nil {
-			b.suspect.Store(true)
+			b.lostConnection()
 			return driver.Reply{}, fmt.Errorf("%w: %w", errClosedWhileIdle, err)
 		}
 	}
 
-	reply, err := run(conn, call, deadline)
+	reply, err := b.run(ctx, conn, call, deadline)
 	if err != nil && ctx.Err() == nil && (conn.Err() != nil || strings.Contains(err.Error(), "READONLY")) {
 		// After READONLY the address may lead to the new master, but this connection never will.
 		sever(conn)
-		b.suspect.Store(true)
+		b.lostConnection()
 	}
 	return reply, translate(err)
+}
+
+func (b *Backend) lostConnection() {
+	b.suspect.Store(true)
+	b.Reconnected()
+}
+
+// Reconnected tells b that its pool has replaced a broken connection by itself.
+func (b *Backend) Reconnected() {
+	b.hadScript.Store(false)
+	b.reconnects.Add(1)
 }
 
 // vet refuses a wrapper that hides the methods by which a call is timed and
@@ -120,10 +135,23 @@ func (b *Backend) vet(conn redis.Conn) error {
 	return nil
 }
 
-func run(conn redis.Conn, call driver.Call, deadline time.Time) (reply driver.Reply, err error) {
+func (b *Backend) run(ctx context.Context, conn redis.Conn, call driver.Call, deadline time.Time) (reply driver.Reply, err error) {
 	do := func(command string, args ...any) (any, error) {
 		// To redigo, a timeout of zero means none.
 		return redis.DoWithTimeout(conn, max(time.Until(deadline), 1), command, args...)
+	}
+
+	checkEviction := func() error {
+		if !call.RefuseEviction {
+			return nil
+		}
+		return b.eviction.Run(ctx, deadline, b.reconnects.Load(), func() (string, error) {
+			text, err := redis.String(do("INFO", "memory"))
+			return text, translate(err)
+		})
+	}
+	if err := checkEviction(); err != nil {
+		return driver.Reply{}, err
 	}
 
 	args := make([]any, 0, 2+len(call.Keys)+len(call.Args))
@@ -136,11 +164,20 @@ func run(conn redis.Conn, call driver.Call, deadline time.Time) (reply driver.Re
 	}
 	result, err := do("EVALSHA", args...)
 	if err != nil && strings.HasPrefix(err.Error(), "NOSCRIPT") {
+		if call.RefuseEviction && b.hadScript.Swap(false) {
+			b.Reconnected() // a pool may hide that, but a server that has lost the script is new
+		}
+		if err := checkEviction(); err != nil {
+			return driver.Reply{}, err
+		}
 		args[0] = call.Script.Source
 		result, err = do("EVAL", args...)
 	}
 	if err != nil {
 		return driver.Reply{}, err
+	}
+	if call.RefuseEviction {
+		b.hadScript.Store(true)
 	}
 
 	if reply.Values, err = appendValues(nil, result); err == nil && call.Replicas > 0 {

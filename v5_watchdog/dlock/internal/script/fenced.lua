@@ -1,4 +1,4 @@
--- Read or write a fenced value. Either claims it for the hold, which shuts out
+-- Read or write a fenced value. Either records the hold in it, which shuts out
 -- every earlier hold, and any other that has the same number.
 --
 -- KEYS[1]  hash: fence, owner, value
@@ -6,7 +6,7 @@
 -- ARGV[2]  the hold's owner id
 -- ARGV[3]  the new value, given only to write
 --
--- Reply: 'ok' and the value read, if any; or 'stale' and the number that has the claim.
+-- Reply: 'ok' and the value read, if any; or 'stale' and the number that is recorded.
 
 local fence, owner, value = unpack(redis.call('hmget', KEYS[1], 'fence', 'owner', 'value'))
 

@@ -54,7 +54,8 @@ end
 local function renew(lock, readers, owner, lease)
   local held, why = role(lock, readers, owner)
   if held == 'write' and lease ~= '0' then
-    redis.call('pexpire', lock, lease)
+    -- A late renewal must not shorten the fixed lease that a MultiMutex has set since.
+    if redis.call('pttl', lock) < tonumber(lease) then redis.call('pexpire', lock, lease) end
   elseif held and lease ~= '0' then
     -- A full server lets a script add data only once it has made some other write.
     redis.call('pexpire', readers, lease)

@@ -29,6 +29,7 @@ else
   end
 end
 for _, owner in ipairs(redis.call('lrange', queue, 0, -1)) do
-  if place(owner) > 0 then add('waiter', owner) end
+  local left, attempt = place(owner)
+  if left > 0 and not disconnected(owner, attempt) then add('waiter', owner) end
 end
 return reply

@@ -1,4 +1,4 @@
--- Read a fenced value without claiming it.
+-- Read a fenced value without recording a hold.
 --
 -- KEYS[1]  see fenced.lua
 --
