@@ -40,8 +40,14 @@ func (c siteCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	// A wrong folder or address is refused at once, before the build.
+	if c.Output != "" {
+		if err := site.MakeFolder(c.Output); err != nil {
+			return err
+		}
+	}
 	var listener net.Listener
-	if c.Serve { // before the build, so that a wrong address is refused at once
+	if c.Serve {
 		if listener, err = c.listen(); err != nil {
 			return err
 		}

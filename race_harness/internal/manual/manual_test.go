@@ -122,7 +122,7 @@ func TestCommandsRun(t *testing.T) {
 
 // writesReport runs a report command into a folder that is soon gone.
 func writesReport(t *testing.T, args []string) {
-	if _, done := ran.LoadOrStore("-o "+strings.Join(args, " "), true); !done {
+	if _, ran := done.LoadOrStore("-o "+strings.Join(args, " "), true); !ran {
 		file := filepath.Join(t.TempDir(), "report.html")
 		harness(t, append(args, "-o", file), "")
 		assert.FileExists(t, file)

@@ -70,23 +70,25 @@ func find(t *testing.T, name string) catalog.Entry {
 	return lock
 }
 
-var ran sync.Map // command line → func() outcome, since pages repeat commands
+var done sync.Map // name → func() (T, error)
 
-type outcome struct {
-	status      int
-	out, errors string
+// once does the work that has a name only once, since pages repeat each other.
+func once[T any](t *testing.T, name string, work func() (T, error)) T {
+	stored, _ := done.LoadOrStore(name, sync.OnceValues(work))
+	result, err := stored.(func() (T, error))()
+	require.NoError(t, err, name)
+	return result
 }
 
 // harness runs a command line, which must succeed, and returns its output.
 func harness(t *testing.T, args []string, input string) string {
-	once, _ := ran.LoadOrStore(strings.Join(args, " ")+"<"+input, sync.OnceValue(func() outcome {
-		var out, errors bytes.Buffer
-		status := cli.Main(t.Context(), sim.Simulated(t), args, cli.Streams{In: strings.NewReader(input), Out: &out, Err: &errors})
-		return outcome{status, text.Plain(out.String()), errors.String()}
-	}))
-	got := once.(func() outcome)()
-	require.Zero(t, got.status, "race_harness %s: %s", strings.Join(args, " "), got.errors)
-	return got.out
+	return once(t, "race_harness "+strings.Join(args, " ")+" <"+input, func() (string, error) {
+		var out, complaints bytes.Buffer
+		if cli.Main(t.Context(), sim.Simulated(t), args, cli.Streams{In: strings.NewReader(input), Out: &out, Err: &complaints}) != 0 {
+			return "", fmt.Errorf("it failed: %s", &complaints)
+		}
+		return text.Plain(out.String()), nil
+	})
 }
 
 func parse(t *testing.T, path string) (*token.FileSet, *ast.File, []byte) {
@@ -156,15 +158,10 @@ func exampleOutput(t *testing.T, path, name string) string {
 	return examples[i].Output
 }
 
-var raced sync.Map // lock and size → func() (race.Grid, error), since pages repeat rows
-
 func row(t *testing.T, settings race.Settings, lock sim.Lock) race.Row {
-	once, _ := raced.LoadOrStore(fmt.Sprint(lock.Name, settings.Increments), sync.OnceValues(func() (race.Grid, error) {
+	return once(t, fmt.Sprint("row ", lock.Name, settings.Increments), func() (race.Grid, error) {
 		return settings.Run(t.Context(), sim.Simulated(t), []sim.Lock{lock})
-	}))
-	g, err := once.(func() (race.Grid, error))()
-	require.NoError(t, err)
-	return g.Rows[0]
+	}).Rows[0]
 }
 
 func table(t *testing.T, settings race.Settings, names []string) string {

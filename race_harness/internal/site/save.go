@@ -1,7 +1,6 @@
 package site
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,18 +11,29 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/lockrace/lockrace/race_harness/internal/report"
 )
 
 // manifest lists what Save wrote into a folder, in the format of sha256sum.
 const manifest = ".lockrace-site"
 
-// Save writes the files into dir, which it creates if need be. It replaces or
-// removes only what an earlier Save wrote and nobody has changed since. If any
-// other file is in the way, it writes nothing.
-func (f Files) Save(dir string) error {
+// MakeFolder creates dir if need be, and checks that files can be written there.
+func MakeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
+		return fmt.Errorf("cannot make the folder %s: %w", dir, errors.Unwrap(err))
 	}
+	var cause *fs.PathError
+	if errors.As(report.CheckPath(filepath.Join(dir, manifest)), &cause) {
+		return fmt.Errorf("cannot write into the folder %s: %w", dir, cause.Err)
+	}
+	return nil
+}
+
+// Save writes the files into dir. It replaces or removes only what an earlier
+// Save wrote and nobody has changed since. If any other file is in the way, it
+// writes nothing.
+func (f Files) Save(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -78,10 +88,5 @@ func replace(root *os.Root, name string, data []byte) error {
 	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
 		return err
 	}
-	temporary := name + "." + rand.Text()
-	defer func() { _ = root.Remove(temporary) }() // gone already, if all went well
-	if err := root.WriteFile(temporary, data, 0o644); err != nil {
-		return err
-	}
-	return root.Rename(temporary, name)
+	return report.Save(filepath.Join(root.Name(), name), data)
 }

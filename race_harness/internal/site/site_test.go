@@ -20,10 +20,12 @@ func TestPages(t *testing.T) {
 		"docs/one.md": []byte("# One & `all`\n## What's GET_SET?\n## What's GET_SET?\n\n<!-- level: wrong-lock -->\n\n" +
 			"<!-- generated: timeline v2 crash -->\n\n![a race](img/race.svg)\n\n<!-- end -->\n\n" +
 			"```md\n<!-- level: only an example -->\n</script>\n```\n[gone](gone.md) [out](../../secret) [web](https://redis.io/a.md)\n"),
-		"docs/sub/README.md": []byte("# Two\n[back](../one.md#whats-get_set-1) [code](../../v2)\n"),
-		"docs/img/race.svg":  []byte("<svg/>"),
-		"v2/lock.go":         []byte("package v2 // <b>"),
-		"v2/.env":            []byte("PASSWORD=x"),
+		"docs/sub/README.md":          []byte("# Two\n[back](../one.md#whats-get_set-1) [code](../../v2) [answers](../answers)\n"),
+		"docs/img/race.svg":           []byte("<svg/>"),
+		"v2/lock.go":                  []byte("package v2 // <b>"),
+		"v2/lock_test.go":             []byte("package v2"),
+		"docs/answers/1/lock_test.go": []byte("package one"),
+		"v2/.env":                     []byte("PASSWORD=x"),
 	}.FS())
 	require.NoError(t, err)
 
@@ -34,16 +36,18 @@ func TestPages(t *testing.T) {
 			`href="levels/wrong-lock.html"`, `<figure class="live">`, `src="img/race.svg"`, "</figure>",
 			"only an example", `href="https://redis.io/a.md"`,
 		},
-		"sub/index.html":         {`rel="prev" href="../one.html"`, `href="../one.html#whats-get_set-1"`, `href="../source/v2.html"`},
-		"source/v2.html":         {`href="../source/v2/lock.go.html"`},
-		"source/v2/lock.go.html": {"&lt;b&gt;"},
-		"levels/wrong-lock.html": {`href="../one.html#level-wrong-lock"`, `href="check-then-delete.html"`},
-		"img/race.svg":           {"<svg/>"},
+		"sub/index.html":           {`rel="prev" href="../one.html"`, `href="../one.html#whats-get_set-1"`, `href="../source/v2.html"`},
+		"source/v2.html":           {`href="../source/v2/lock.go.html"`},
+		"source/docs/answers.html": {">1/lock_test.go<"},
+		"source/v2/lock.go.html":   {"&lt;b&gt;"},
+		"levels/wrong-lock.html":   {`href="../one.html#level-wrong-lock"`, `href="check-then-delete.html"`},
+		"img/race.svg":             {"<svg/>"},
 	} {
 		for _, part := range parts {
 			assert.Contains(t, string(files[name]), part, name)
 		}
 	}
+	assert.NotContains(t, files, "source/v2/lock_test.go.html")
 	for name, data := range files {
 		assert.NotContains(t, string(data), "PASSWORD", name)
 	}
@@ -79,6 +83,7 @@ func writeMine(t *testing.T, dir, name string) {
 
 func TestSaveReplacesOnlyItsOwnFiles(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "new", "site")
+	require.NoError(t, MakeFolder(dir))
 	require.NoError(t, Files{"index.html": []byte("1"), "a/old.html": []byte("1"), "edited.html": []byte("1")}.Save(dir))
 	writeMine(t, dir, "CNAME")
 	writeMine(t, dir, "edited.html")
@@ -104,4 +109,17 @@ func TestSaveWritesNothingIfAFileIsInTheWay(t *testing.T) {
 		assert.ErrorContains(t, site.Save(dir), "nothing was written", name)
 		assert.Equal(t, before, contents(t, dir), name)
 	}
+}
+
+func TestAFolderThatCannotBeWrittenIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	writeMine(t, dir, "file")
+	assert.ErrorContains(t, MakeFolder(filepath.Join(dir, "file", "site")), "cannot make the folder "+filepath.Join(dir, "file", "site"))
+
+	readOnly := filepath.Join(dir, "read-only")
+	require.NoError(t, os.Mkdir(readOnly, 0o555))
+	if os.WriteFile(filepath.Join(readOnly, "probe"), nil, 0o644) == nil {
+		t.Skip("this user may write anywhere")
+	}
+	assert.EqualError(t, MakeFolder(readOnly), "cannot write into the folder "+readOnly+": permission denied")
 }
