@@ -38,7 +38,7 @@ func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	t.Parallel()
 	pages := []string{"README.md"}
 	require.NoError(t, fs.WalkDir(os.DirFS(root), "docs", func(path string, _ fs.DirEntry, err error) error {
-		if strings.HasSuffix(path, "/node_modules") { // of the adapters' examples
+		if strings.HasSuffix(path, "/node_modules") || strings.HasSuffix(path, "/.venv") { // of the adapters' examples
 			return fs.SkipDir
 		}
 		if strings.HasSuffix(path, ".md") {

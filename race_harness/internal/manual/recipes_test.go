@@ -2,6 +2,7 @@ package manual_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/ast"
 	"go/doc"
@@ -102,10 +103,14 @@ func parse(t *testing.T, path string) (*token.FileSet, *ast.File, []byte) {
 
 // excerpt returns the named declarations with their comments, or the whole file.
 func excerpt(t *testing.T, path string, names []string) string {
-	if len(names) == 0 {
+	if len(names) == 0 || filepath.Ext(path) == ".java" {
 		source, err := os.ReadFile(filepath.Join(root, path))
 		require.NoError(t, err)
-		return string(source)
+		var parts []string
+		for _, name := range names {
+			parts = append(parts, javaDeclaration(t, string(source), name))
+		}
+		return cmp.Or(strings.Join(parts, "\n\n"), string(source))
 	}
 	if filepath.Ext(path) == ".star" {
 		return scriptExcerpt(t, path, names)

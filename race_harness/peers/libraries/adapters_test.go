@@ -4,6 +4,8 @@ package libraries
 
 import (
 	"encoding/json"
+	"flag"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,105 +14,153 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrace/lockrace/race_harness/redistest"
 )
 
-// An adapter is one of docs/examples/adapters, and what its source predicts.
-type adapter struct {
-	name, command, lesson string
-	// For each scenario: L lost updates, D foreign deletes, X a deadlock. One in
-	// lower case depends on the interleaving.
-	row string
+var (
+	onRedis    = flag.Bool("on-redis", false, "race the adapters on a real Redis, and not on the embedded one")
+	sideBySide = flag.Int("side-by-side", 3, "how many checks run at once; they mostly sleep")
+)
+
+// programs run on a real Redis, without the harness. The pages show what they print.
+var programs = []struct {
+	page                   *page
+	block, folder, command string
+}{
+	{&page{path: "../../../docs/10-using-the-lock.md"}, "java", "java", "java @java.args callsite.Main"},
+	{librariesPage, "redlock", "node", "node redlock-late.mjs"},
 }
 
-var adapters = []adapter{
-	{"redis-py's `Lock` (Python)", "/usr/bin/python3 python/adapter.py", "v4", "- - - - L - L L -"},
-	{"`redlock` (Node)", "node node/redlock.mjs", "v4", "- - - - L - L L -"},
-	{"`redis-semaphore`'s `Mutex` (Node)", "node node/semaphore.mjs", "v5", "- - - - - - L L X"},
-	{"SETNX + GETSET by hand (Java)", "java -cp java Adapter", "v1", "- - - Ld LD lD Ld Ld -"},
+func TestAdapters(t *testing.T) {
+	home := install(t)
+	server := redistest.Start(t)
+
+	var running sync.WaitGroup
+	slots := make(chan struct{}, *sideBySide)
+	start := func(name string, test func(*testing.T)) {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			t.Run(name, test)
+		})
+	}
+	// The longest lease takes longest, so it starts first.
+	for _, l := range slices.SortedStableFunc(slices.Values(libraries), func(a, b library) int { return len(b.lease) - len(a.lease) }) {
+		if l.command != "" {
+			start(l.command, func(t *testing.T) { l.keepRow(t, l.measure(t, home, server)) })
+		}
+	}
+	for _, p := range programs {
+		start(p.command, func(t *testing.T) {
+			printed := shell(t, home, p.folder, p.command+" "+server.URL())
+			p.page.keep(t, p.block, func(string) string { return fenced("text", printed) })
+		})
+	}
+	running.Wait()
+}
+
+// install does as a user would: it builds the harness, copies the adapters to
+// another folder, and fetches their packages. It returns that folder.
+func install(t *testing.T) string {
+	home := t.TempDir()
+	require.NoError(t, fs.WalkDir(os.DirFS(examples), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case slices.Contains([]string{"target", ".venv", "node_modules"}, entry.Name()):
+			return fs.SkipDir
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(home, path), 0o755)
+		}
+		text, err := os.ReadFile(examples + path)
+		require.NoError(t, err)
+		return os.WriteFile(filepath.Join(home, path), text, 0o644)
+	}))
+	out, err := exec.CommandContext(t.Context(), "go", "build", "-C", "../..", "-o", home, ".").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	for _, install := range installs {
+		shell(t, home, install.folder, install.command)
+	}
+	return home
+}
+
+// measure returns the library's row. A race in real time can go another way by
+// chance, or have no verdict on a busy machine. So a row that is not the page's
+// counts only once it has come up twice.
+func (l library) measure(t *testing.T, home string, server *redistest.Server) string {
+	var seen []string
+	librariesPage.keep(t, "libraries", func(table string) string {
+		seen = append(seen, l.rowIn(table))
+		return table
+	})
+	flags := " --json"
+	if *onRedis {
+		flags += " --redis " + server.URL()
+	}
+	const tries = 4
+	for range tries {
+		var got checked
+		out := shell(t, home, strings.ToLower(l.language), strings.Replace(l.check(), " -- ", flags+" -- ", 1))
+		require.NoError(t, json.Unmarshal([]byte(out), &got))
+		if !got.complete() {
+			t.Logf("a part of the check has no verdict: %s", out)
+			continue
+		}
+		row := l.row(t, got.bugs(), got.harms(), strings.Join(got.Resembles, " or "))
+		if slices.Contains(seen, row) {
+			return row
+		}
+		t.Logf("the page does not have this row: %s%s", row, out)
+		seen = append(seen, row)
+	}
+	require.FailNow(t, "no row came up twice", "in %d checks; is the machine too busy?", tries)
+	return ""
 }
 
 // checked is the JSON of race_harness check.
 type checked struct {
-	Results []struct {
-		Scenario          string
-		Lost              int `json:"lost_updates"`
-		Deleted           int `json:"foreign_deletes"`
-		Deadlocked, Tried bool
-	}
+	Results   []result
+	Bugs      []struct{ Causes []string }
 	Resembles []string
 }
 
-func TestAdapters(t *testing.T) {
-	folder := t.TempDir()
-	const examples = "../../../docs/examples/adapters/"
-	files, _ := filepath.Glob(examples + "*/*.*") // the pattern is valid, and leaves node_modules out
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		copied := filepath.Join(folder, strings.TrimPrefix(file, examples))
-		require.NoError(t, os.MkdirAll(filepath.Dir(copied), 0o755))
-		require.NoError(t, os.WriteFile(copied, text, 0o644))
-	}
-	output(t, "../..", "go", "build", "-o", folder, ".")
-	output(t, folder, "javac", "java/Adapter.java")
-	output(t, filepath.Join(folder, "node"), "npm", "ci", "--no-audit", "--no-fund")
-
-	table := header("lock", "resembles", "does harm in")
-	for _, server := range []string{"embedded", redistest.Start(t).URL()} {
-		lines := make([]string, len(adapters))
-		var running sync.WaitGroup // the races mostly sleep
-		for i, a := range adapters {
-			running.Go(func() { t.Run(a.command, func(t *testing.T) { lines[i] = a.check(t, folder, server) }) })
-		}
-		running.Wait()
-		if !t.Failed() && !slices.Contains(lines, "") { // not if -run picked some
-			checkPage(t, map[string]string{"adapters": table + strings.Join(lines, "")})
-		}
-	}
+type result struct {
+	Lost                          int `json:"lost_updates"`
+	Deleted                       int `json:"foreign_deletes"`
+	Deadlocked, Livelocked, Tried bool
+	Causes                        []string
 }
 
-// check holds the adapter to its prediction, and returns its line of the table.
-func (a adapter) check(t *testing.T, folder, server string) string {
-	command := []string{filepath.Join(folder, "race_harness"), "check", "--json"}
-	if server != "embedded" {
-		command = append(command, "--redis", server)
-	}
-	command = slices.Concat(command, []string{"--"}, strings.Fields(a.command))
-	out := output(t, folder, command...)
-	for try := 1; try < 3 && strings.Contains(out, `"spoilt"`); try++ { // by this machine's load
-		out = output(t, folder, command...)
-	}
-
-	var got checked
-	require.NoError(t, json.Unmarshal([]byte(out), &got))
-	require.Equal(t, []string{a.lesson}, got.Resembles, out)
-	var harmed []string
-	for i, cell := range strings.Fields(a.row) {
-		r := got.Results[i]
-		assert.True(t, r.Tried, r.Scenario)
-		for mark, happened := range map[string]bool{"L": r.Lost > 0, "D": r.Deleted > 0, "X": r.Deadlocked} {
-			if !strings.Contains(cell, strings.ToLower(mark)) {
-				assert.Equal(t, strings.Contains(cell, mark), happened, "on %s: want %s, got %+v", server, cell, r)
-			}
-		}
-		if r.Lost > 0 || r.Deleted > 0 || r.Deadlocked {
-			harmed = append(harmed, r.Scenario)
-		}
-	}
-	return line(a.name, got.Resembles[0], strings.Join(harmed, ", "))
+func (c checked) complete() bool {
+	return !slices.ContainsFunc(c.Results, func(r result) bool { return !r.Tried })
 }
 
-// output runs a command that must succeed.
-func output(t *testing.T, folder string, command ...string) string {
+func (c checked) bugs() (causes []string) {
+	for _, bug := range c.Bugs {
+		causes = append(causes, bug.Causes...)
+	}
+	return causes
+}
+
+func (c checked) harms() (causes []string) {
+	for _, r := range c.Results {
+		if r.Lost > 0 || r.Deleted > 0 || r.Deadlocked || r.Livelocked {
+			causes = append(causes, r.Causes...)
+		}
+	}
+	return causes
+}
+
+// shell runs a command line of the docs, which must succeed, and returns its output.
+func shell(t *testing.T, home, folder, command string) string {
 	t.Helper()
 	var errors strings.Builder
-	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	cmd.Dir, cmd.Stderr = folder, &errors
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", command)
+	cmd.Dir, cmd.Stderr = filepath.Join(home, folder), &errors
+	cmd.Env = append(cmd.Environ(), "PATH="+home+string(os.PathListSeparator)+os.Getenv("PATH"))
 	out, err := cmd.Output()
-	require.NoError(t, err, "%v: %s", command, errors.String())
+	require.NoError(t, err, "%s: %s%s", command, out, errors.String())
 	return string(out)
 }

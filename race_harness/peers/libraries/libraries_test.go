@@ -24,7 +24,7 @@ type contender struct {
 	stage   string
 }
 
-var libraries = []contender{
+var goLibraries = []contender{
 	{name: "redsync", newLock: asItComes(newRedsync), stage: "v4"},
 	{name: "redsync + Extend loop", newLock: withRefreshLoop(newRedsync), stage: "v5"},
 	{name: "redsync, 3 servers", newLock: asItComes(newRedsync), stage: "v4, except in failover", options: threeServers},
@@ -91,11 +91,11 @@ func harm(v locktest.Verdict) [4]bool {
 }
 
 func TestLibraries(t *testing.T) {
-	var lessonRows, rows []row
+	var lessonRows []row
 	for _, lesson := range lessons {
 		lessonRows = append(lessonRows, lesson.race(t))
 	}
-	for _, library := range libraries {
+	for _, library := range goLibraries {
 		t.Run(library.name, func(t *testing.T) {
 			r := library.race(t)
 			r.nearest = nearestLesson(r, lessonRows)
@@ -112,17 +112,25 @@ func TestLibraries(t *testing.T) {
 			assert.Contains(t, finding.Story, "is cut off")
 			replayed := locktest.Replay(t, finding.Schedule, library.newLock, library.options...)
 			assert.Contains(t, replayed.Failures, locktest.Failure{Kind: locktest.LostUpdate, By: "A", Victim: "B"})
-			rows = append(rows, r)
+
+			var bugs, harms []string
+			for _, f := range r.search.Findings {
+				bugs = append(bugs, slices.DeleteFunc(f.Causes, func(cause string) bool { return slices.Contains(limits, cause) })...)
+			}
+			for _, v := range r.verdicts {
+				if !v.OK() {
+					harms = append(harms, v.Causes...)
+				}
+			}
+			l := libraryNamed(library.name)
+			l.keepRow(t, l.row(t, bugs, harms, r.nearest))
 		})
-	}
-	if len(rows) == len(libraries) { // not if -run picked some
-		checkPage(t, map[string]string{"versions": versions(t), "stages": stages(rows), "scenarios": scenarios(rows)})
 	}
 }
 
 // The failures above are those of any lease. Without a stall, there are none.
 func TestNoHarmFromCrashesLostRepliesOrClocks(t *testing.T) {
-	for _, library := range libraries {
+	for _, library := range goLibraries {
 		t.Run(library.name, func(t *testing.T) {
 			options := slices.Concat(library.options, []locktest.Option{locktest.WithFaultKinds("crash", "drop", "skew")})
 			search := locktest.Explore(t, library.newLock, options...)

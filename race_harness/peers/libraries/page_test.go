@@ -1,86 +1,43 @@
 package libraries
 
 import (
-	"cmp"
 	"flag"
-	"fmt"
 	"os"
-	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/lockrace/lockrace/race_harness/locktest"
 )
 
-var update = flag.Bool("update", false, "rewrite the tables in "+page)
+var update = flag.Bool("update", false, "rewrite the measured parts of the docs")
 
-const page = "../../../docs/libraries.md"
+// A page is a file of the docs, with blocks that these tests measure.
+type page struct {
+	path string
+	mu   sync.Mutex
+}
 
-// checkPage compares the page's measured blocks with these, or rewrites them.
-func checkPage(t *testing.T, blocks map[string]string) {
+var librariesPage = &page{path: "../../../docs/libraries.md"}
+
+// keep compares a block with what rewrite makes of it, or with -update replaces it.
+func (p *page) keep(t *testing.T, name string, rewrite func(old string) string) {
 	t.Helper()
-	old, err := os.ReadFile(page)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text, err := os.ReadFile(p.path)
 	require.NoError(t, err)
-	text := string(old)
-	for name, block := range blocks {
-		opening := "<!-- measured: " + name + " -->\n"
-		before, rest, opened := strings.Cut(text, opening)
-		_, after, closed := strings.Cut(rest, "<!-- /measured -->")
-		require.True(t, opened && closed, "%s has no block %q", page, name)
-		text = before + opening + block + "<!-- /measured -->" + after
-	}
-	if *update {
-		require.NoError(t, os.WriteFile(page, []byte(text), 0o644))
+	opening, closing := "<!-- measured: "+name+" -->\n", "<!-- /measured -->"
+	before, rest, opened := strings.Cut(string(text), opening)
+	old, after, closed := strings.Cut(rest, closing)
+	require.True(t, opened && closed, "%s has no block %q", p.path, name)
+	block := rewrite(old)
+	if *update && block != old {
+		require.NoError(t, os.WriteFile(p.path, []byte(before+opening+block+closing+after), 0o644))
 		return
 	}
-	require.Equal(t, text, string(old), "the page is stale: run go test -tags realredis ./libraries -update in race_harness/peers")
-}
-
-func versions(t *testing.T) (list string) {
-	t.Helper()
-	goMod, err := os.ReadFile("../go.mod")
-	require.NoError(t, err)
-	for _, module := range []string{"github.com/go-redsync/redsync/v4", "github.com/bsm/redislock", "github.com/redis/go-redis/v9"} {
-		match := regexp.MustCompile(regexp.QuoteMeta(module) + ` (v\S+)`).FindSubmatch(goMod)
-		require.NotNil(t, match, module)
-		list += fmt.Sprintf("- `%s` %s\n", module, match[1])
-	}
-	return list
-}
-
-func stages(rows []row) string {
-	table := header("library", "fails like", "the search finds")
-	for _, r := range rows {
-		table += line(r.name, r.nearest, strings.ReplaceAll(strings.Join(kinds(r.search), ", "), "_", " "))
-	}
-	return table
-}
-
-func scenarios(rows []row) string {
-	table := header(append([]string{"library"}, locktest.Scenarios()...)...)
-	for _, r := range rows {
-		cells := []string{r.name}
-		for _, v := range r.verdicts {
-			cells = append(cells, cell(v))
-		}
-		table += line(cells...)
-	}
-	return table + fmt.Sprintf("\nEach race has %d workers that make %d increments each.\n", workers, increments)
-}
-
-func cell(v locktest.Verdict) string {
-	var marks []string
-	for i, mark := range []string{fmt.Sprint("L", v.LostUpdates), fmt.Sprint("D", v.ForeignDeletes), "deadlock", "livelock"} {
-		if harm(v)[i] {
-			marks = append(marks, mark)
-		}
-	}
-	if v.OK() && v.Overlaps > 0 {
-		return `ok\*`
-	}
-	return cmp.Or(strings.Join(marks, " "), "ok")
+	assert.Equal(t, block, old, "%s is stale: run go test -tags realredis ./libraries -update in race_harness/peers", p.path)
 }
 
 func header(titles ...string) string {
@@ -88,3 +45,5 @@ func header(titles ...string) string {
 }
 
 func line(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+func fenced(language, text string) string { return "```" + language + "\n" + text + "```\n" }
