@@ -65,11 +65,11 @@ func (r *run) status() int {
 	return r.ProcessState.ExitCode()
 }
 
-// finish runs a check to its end, and again if this machine's load spoils it.
+// finish runs a check to its end, and again if this machine's load leaves it without a verdict.
 func finish(t *testing.T, args string, environ ...string) (r *run) {
 	for range 3 {
 		r = start(t, args, environ...)
-		if r.status(); !strings.Contains(r.out.String(), "spoilt") {
+		if r.status(); !strings.Contains(r.out.String(), "too busy") {
 			break
 		}
 	}
@@ -194,8 +194,8 @@ func TestEachMisbehaviourGetsOneClearMessage(t *testing.T) {
 		"wired-in-hangs": "not answered `lock` within 10s, and " + wiredIn,
 		"wired-in-fails": `"connection refused".*` + wiredIn,
 		"always-fails":   "answers every `lock` with an error, though the lock is free: ERR wrong number",
-		"new-command":    "uses HGETDELX, which the embedded Redis lacks" + useRedis,
-		"new-in-script":  "uses HGETDELX, which the embedded Redis lacks" + useRedis,
+		"new-command":    "cannot run the lock's HGETDELX .*" + useRedis,
+		"new-in-script":  "cannot run the lock's EVAL .*hgetdelx.*" + useRedis,
 		"new-library":    "cannot run the lock's EVAL .*cmsgpack.*" + useRedis,
 		"other-database": "leave the client's at 0",
 		"tls":            "if its client uses TLS, turn that off",

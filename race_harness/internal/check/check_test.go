@@ -2,6 +2,7 @@ package check
 
 import (
 	"bufio"
+	"context"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -24,10 +25,12 @@ func TestAnswersAreReadAsProgramsReallyPrintThem(t *testing.T) {
 		"lockrace error\n":                   {err: refusal("no reason given")},
 		"lockrace error not\x1b[2J held\a\n": {err: refusal("not held")},
 	} {
-		p := &process{answers: make(chan answer, 1), fail: func(err error) { t.Error(line, err) }}
-		p.awaited.Store(lockRequest)
+		p := newProcess()
+		p.hear("lockrace ready")
+		p.threads[0].awaited.Store(lockRequest)
 		require.True(t, p.hear(line), line)
-		assert.Equal(t, want, <-p.answers, line)
+		require.NoError(t, context.Cause(p.ctx))
+		assert.Equal(t, want, <-p.threads[0].answers, line)
 	}
 	for _, logging := range []string{"\n", "ok\n", "lockrace\n", "lockrace okay\n", "about to say lockrace ok\n"} {
 		assert.False(t, new(process).hear(logging), logging)
@@ -62,7 +65,7 @@ func TestCommandsAreCutInEitherForm(t *testing.T) {
 }
 
 func embedded(t *testing.T) (*server, func(command string) string) {
-	s, err := openServer(t.Context(), nil, new(stallMeter))
+	s, err := openServer(t.Context(), nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, s.close()) })
 	session, err := s.Connect(nil)
@@ -78,19 +81,15 @@ func embedded(t *testing.T) (*server, func(command string) string) {
 
 func TestHandshakesAreAnswered(t *testing.T) {
 	_, do := embedded(t)
-	const sha = "63143b6f8007b98c53ca2149822777b3566f9241" // of "return"
 	for _, step := range [][2]string{
 		{"AUTH secret", "OK"},
 		{"HELLO 3 AUTH ann secret SETNAME x", "proto 3"},
 		{"HELLO", "proto 3"},
 		{"client setinfo lib-name x", "OK"},
-		{"CLIENT TRACKING ON", "ERR unknown subcommand"},
+		{"CLIENT TRACKING ON", "DisableCache"},
 		{"INFO replication", "role:master"},
 		{"CONFIG SET save 1", "ERR unknown subcommand"},
 		{"CLUSTER SLOTS", "cluster support disabled"},
-		{"SCRIPT EXISTS " + sha, "[0]"},
-		{"SCRIPT LOAD return", sha},
-		{"SCRIPT EXISTS " + sha + " other", "[1 0]"},
 	} {
 		assert.True(t, store.Handshake(strings.Fields(step[0])[0]), "%s must leave no event", step[0])
 		assert.Contains(t, do(step[0]), step[1], step[0])
@@ -98,12 +97,15 @@ func TestHandshakesAreAnswered(t *testing.T) {
 }
 
 func TestWhatTheEmbeddedRedisLacksIsNoVerdict(t *testing.T) {
-	_, do := embedded(t)
-	for _, command := range []string{"FCALL lock 1 k", "SET k v IFEQ old", "SUBSCRIBE __keyevent@0__:expired"} {
-		assert.Contains(t, do(command), noVerdict, command)
+	s, do := embedded(t)
+	do("EVAL error('mine') 0")
+	do("CLIENT MAINT_NOTIFICATIONS ON")
+	require.NoError(t, s.refused)
+	for _, command := range []string{"FCALL lock 1 k", "SET k v IFEQ old", "CLIENT TRACKING ON"} {
+		assert.Regexp(t, "^ERR ", do(command), "the lock may have a fallback")
+		assert.ErrorContains(t, s.refused, "the lock's "+strings.Fields(command)[0])
 	}
-	assert.Equal(t, "-ERR", do("ECHO -ERR"))
-	assert.NotContains(t, do("EVAL error('mine') 0"), noVerdict)
+	assert.Contains(t, do("SUBSCRIBE __keyevent@0__:expired"), noVerdict)
 }
 
 func TestWarmUpLeavesTheKeysAsTheyWere(t *testing.T) {
@@ -111,18 +113,16 @@ func TestWarmUpLeavesTheKeysAsTheyWere(t *testing.T) {
 	do("RPUSH permits 1")
 	before, err := s.Keys()
 	require.NoError(t, err)
-	require.NoError(t, s.undoAfter(func() error { do("LPOP permits"); do("SET lock forever"); return nil }))
+	do("LPOP permits")
+	do("SET lock forever")
+	require.NoError(t, s.restore(before))
 	after, err := s.Keys()
 	require.NoError(t, err)
 	assert.Equal(t, before, after)
 }
 
-func TestOnlyAStallInTheRaceCounts(t *testing.T) {
-	var m stallMeter
+func TestOnlyADelayInTheRaceCounts(t *testing.T) {
+	var m delayMeter
 	m.note(3 * time.Hour)
-	stop := m.start()
-	m.note(time.Hour)
-	stop()
-	m.note(2 * time.Hour)
-	assert.Equal(t, time.Hour, m.worst())
+	assert.Equal(t, time.Hour, m.during(func() { m.note(time.Hour) }))
 }

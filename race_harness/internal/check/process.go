@@ -1,13 +1,16 @@
 package check
 
 import (
+	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,105 +18,95 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/remote"
 )
 
-// A process is one worker's running adapter. It is a [sim.Process] and a
-// [sim.Fencer].
+// A process is a running adapter.
 type process struct {
-	worker         string
 	relay          *relay
 	group          *group
 	stdin          io.WriteCloser
 	stdout, stderr output
-	// fail ends the race.
-	fail func(error)
+	ctx            context.Context // its cause is what the adapter did wrong
+	fail           context.CancelCauseFunc
 
-	awaited atomic.Value // the request that has no answer yet: a string
-	answers chan answer
-	fence   int64
+	ready    chan struct{} // closed once it has said so
+	threaded atomic.Bool   // it said `lockrace ready threads`
+	threads  [2]*thread
+	speaker  atomic.Pointer[thread] // whose the commands are taken to be; nil between races
 
+	frozen    bool
 	dismissed atomic.Bool // its exit is no surprise
 	killed    sync.Once
 	exited    chan struct{}
 }
 
-// What a process may be waited for.
-const (
-	nothing       = ""
-	startUp       = "start-up"
-	lockRequest   = "lock"
-	unlockRequest = "unlock"
-)
-
-type answer struct {
-	fence int64
-	err   error
-}
-
-// A refusal is the text of a `lockrace error`.
-type refusal string
-
-func (r refusal) Error() string { return string(r) }
-
-// startProcess runs command as the adapter of the worker that env is for.
-func startProcess(command, environ []string, env sim.Env, fail func(error)) (*process, error) {
-	p := &process{worker: env.Worker, fail: fail, answers: make(chan answer, 1), exited: make(chan struct{})}
-	p.awaited.Store(startUp)
+func newProcess() *process {
+	p := &process{ready: make(chan struct{}), exited: make(chan struct{})}
+	p.ctx, p.fail = context.WithCancelCause(context.Background())
 	p.stdout.take, p.stdout.flooded = p.hear, p.flooding("stdout")
 	p.stderr.take, p.stderr.flooded = func(string) bool { return false }, p.flooding("stderr")
+	for i := range p.threads {
+		p.threads[i] = &thread{process: p, number: i + 1, answers: make(chan answer, 1)}
+		p.threads[i].awaited.Store(nothing)
+	}
+	return p
+}
 
-	var err error
-	if p.relay, err = listen(env.Dial, func(err error) { fail(p.blame(err)) }); err != nil {
+func startProcess(command, environ []string, lease time.Duration) (p *process, err error) {
+	p = newProcess()
+	if p.relay, err = listen(func(err error) { p.fail(&AdapterError{err, p}) }); err != nil {
 		return nil, err
 	}
 	address := p.relay.address()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env = append(slices.Clip(environ),
+	cmd.Env = append(environ,
 		"LOCKRACE_REDIS_URL=redis://"+address.String(),
 		"LOCKRACE_REDIS_HOST="+address.IP.String(),
 		"LOCKRACE_REDIS_PORT="+strconv.Itoa(address.Port),
-		"LOCKRACE_KEY="+env.Key,
-		"LOCKRACE_LEASE_MS="+strconv.FormatInt(env.Lease.Milliseconds(), 10))
+		"LOCKRACE_KEY="+remote.KeyPrefix+"lock", // not a plain "lock", in case it goes to a Redis of its own
+		"LOCKRACE_LEASE_MS="+strconv.FormatInt(lease.Milliseconds(), 10))
 	cmd.Stdout, cmd.Stderr = &p.stdout, &p.stderr
 	cmd.WaitDelay = time.Second // its children may keep its output open
 	if p.stdin, err = cmd.StdinPipe(); err == nil {
-		p.group, err = startGroup(cmd)
+		p.group, err = start(cmd)
 	}
 	if err != nil {
 		p.relay.close()
-		return nil, cannotStart(command[0], err)
+		return nil, fmt.Errorf("cannot start the adapter %q: %w", command[0], err)
 	}
 	go p.watch(cmd)
 	return p, nil
 }
 
-func cannotStart(program string, err error) error {
-	cause := err.Error()
-	var path *fs.PathError
-	switch {
-	case errors.Is(err, exec.ErrNotFound):
-		cause = "no such command on the PATH (a program in this folder needs ./ before its name)"
-		if strings.Contains(program, " ") {
-			cause = "no such command (give the command and its arguments as separate words, without quotes)"
+// start starts an adapter's command, or says why it cannot.
+func start(cmd *exec.Cmd) (*group, error) {
+	if file, err := os.Open(cmd.Path); err == nil && cmd.Err == nil {
+		defer file.Close()
+		// The system would look for an interpreter whose name ends in a carriage return.
+		if line, _ := bufio.NewReader(file).ReadSlice('\n'); bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r\n")) {
+			return nil, errors.New("its #! line ends in CRLF, as on Windows: save it with LF line ends, or name its interpreter before it")
 		}
-	case errors.As(err, &path):
-		cause = path.Err.Error()
 	}
-	return fmt.Errorf("cannot start the adapter %q: %s", program, cause)
+	group, err := startGroup(cmd)
+	switch {
+	case errors.Is(err, exec.ErrNotFound) && strings.Contains(cmd.Path, " "):
+		err = errors.New("no such command (give the command and its arguments as separate words, without quotes)")
+	case errors.Is(err, exec.ErrNotFound):
+		err = errors.New("no such command on the PATH (a program in this folder needs ./ before its name)")
+	}
+	return group, cmp.Or(errors.Unwrap(err), err) // without the path
 }
 
 // watch waits for the process to exit.
 func (p *process) watch(cmd *exec.Cmd) {
 	defer close(p.exited)
 	_ = cmd.Wait() // ProcessState has it
-	if p.dismissed.Load() {
-		return
-	}
-	switch awaited := p.awaited.Load(); awaited {
-	case startUp:
+	switch awaited := cmp.Or(p.threads[1].awaited.Load().(string), p.threads[0].awaited.Load().(string)); {
+	case p.dismissed.Load():
+	case !isClosed(p.ready):
 		p.failf("exited (%v) before it said `lockrace ready`", cmd.ProcessState)
-	case nothing:
+	case awaited == nothing:
 		p.failf("exited (%v) before the end of its input: it must go on reading requests", cmd.ProcessState)
 	default:
 		p.failf("exited (%v) instead of answering `%s`: it must go on reading requests, "+
@@ -127,80 +120,59 @@ func (p *process) flooding(stream string) func() {
 	})
 }
 
+var answerLine = regexp.MustCompile(`^ *lockrace +(?:(\d+) +)?(ready|ok|error)(?: +(.*))?$`)
+
 // hear takes a line of the adapter's output, and reports whether it was for us.
 func (p *process) hear(line string) bool {
 	if !strings.Contains(line, "lockrace") {
 		return false
 	}
-	words := strings.Fields(printable(line))
-	if len(words) < 2 || words[0] != "lockrace" {
+	match := answerLine.FindStringSubmatch(printable(line))
+	if match == nil {
 		return false
 	}
-	var (
-		a    answer
-		err  error
-		rest = strings.Join(words[2:], " ")
-	)
-	switch words[1] {
-	case "ready":
-	case "error":
+	line, number, word, rest := match[0], match[1], match[2], match[3]
+	var a answer
+	if word == "error" {
 		a.err = refusal(cmp.Or(rest, "no reason given"))
-	case "ok":
-		if rest == "" {
-			break
-		}
-		if a.fence, err = strconv.ParseInt(rest, 10, 64); err != nil || a.fence < 1 {
-			p.failf("said `%s`: only a fence may follow ok, and that is a whole number from 1", strings.Join(words, " "))
-			return true
-		}
-	default:
-		return false
+	} else {
+		a.fence, _ = strconv.ParseInt(rest, 10, 64) // what is no number is no fence
 	}
-
-	switch awaited := p.awaited.Swap(nothing); {
-	case awaited == startUp && a.err != nil:
+	t, ready := p.threads[0], isClosed(p.ready)
+	if number == "2" {
+		t = p.threads[1]
+	}
+	switch awaited := t.awaited.Load(); {
+	case !ready && word == "ready":
+		p.threaded.Store(rest == "threads")
+		close(p.ready)
+	case !ready && word == "error":
 		p.failf("could not start: %v", a.err)
-	case awaited == nothing, (awaited == startUp) != (words[1] == "ready"):
-		p.failf("answered out of turn, with `%s`: it must say `lockrace ready` once, "+
-			"then answer each request once", strings.Join(words, " "))
+	case word == "ok" && rest != "" && a.fence < 1:
+		p.failf("said `%s`: only a fence may follow ok, and that is a whole number from 1", line)
+	case ready && p.threaded.Load() && number == "":
+		p.failf("said `%s`: with threads, an answer carries its request's number, as in `lockrace 1 ok`", line)
+	case awaited == nothing, word == "ready", number != "" && number != strconv.Itoa(t.number):
+		p.failf("answered out of turn, with `%s`: it must say `lockrace ready` once, then answer each request once", line)
 	default:
-		p.answers <- a
+		t.holds.Store(awaited == lockRequest && a.err == nil)
+		t.awaited.Store(nothing)
+		t.answers <- a
 	}
 	return true
 }
 
-// ask sends a request, and waits for its answer.
-func (p *process) ask(ctx context.Context, request string) answer {
-	if ctx.Err() != nil {
-		return answer{err: context.Cause(ctx)}
-	}
-	p.awaited.Store(request)
-	_, _ = io.WriteString(p.stdin, request+"\n") // if it has exited, watch says so
-	return p.await(ctx)
+// leaveRace takes the process off a race's gate, and reports whether it is as it
+// was before the race: running, with no request open and no lock.
+func (p *process) leaveRace() (fit bool) {
+	p.speaker.Store(nil)
+	p.relay.lead(nil)
+	busy := func(t *thread) bool { return t.awaited.Load() != nothing || t.holds.Load() || len(t.answers) > 0 }
+	return !p.dismissed.Load() && !p.frozen && p.ctx.Err() == nil && !slices.ContainsFunc(p.threads[:], busy)
 }
 
-func (p *process) await(ctx context.Context) answer {
-	select {
-	case a := <-p.answers:
-		return a
-	case <-ctx.Done():
-		return answer{err: context.Cause(ctx)}
-	}
-}
-
-func (p *process) Lock(ctx context.Context) error {
-	a := p.ask(ctx, lockRequest)
-	p.fence = a.fence
-	return a.err
-}
-
-func (p *process) Unlock(ctx context.Context) error { return p.ask(ctx, unlockRequest).err }
-
-func (p *process) Fence() int64   { return p.fence }
-func (p *process) HasFence() bool { return p.fence != 0 }
-
-func (p *process) Freeze() { p.group.freeze() }
-func (p *process) Thaw()   { p.group.thaw() }
+func (p *process) Freeze() { p.frozen = true; p.group.freeze() }
+func (p *process) Thaw()   { p.frozen = false; p.group.thaw() }
 
 func (p *process) Kill() {
 	p.dismissed.Store(true)
@@ -219,20 +191,20 @@ func (p *process) endInput() {
 
 // stop leaves nothing of the process behind.
 func (p *process) stop() {
+	p.dismissed.Store(true)
+	p.relay.close() // or it might wait for a reply as it exits
+	p.endInput()
 	p.Kill()
 	<-p.exited
 	p.group.release()
-	p.relay.close()
 }
 
 func (p *process) failf(format string, args ...any) { p.fail(p.errorf(format, args...)) }
 
 // errorf says what the adapter did wrong.
 func (p *process) errorf(format string, args ...any) error {
-	return p.blame(fmt.Errorf("the adapter "+format, args...))
+	return &AdapterError{fmt.Errorf("the adapter "+format, args...), p}
 }
-
-func (p *process) blame(err error) error { return &AdapterError{err, p} }
 
 // An AdapterError is an adapter's misbehaviour, which is no verdict on its lock.
 type AdapterError struct {

@@ -83,11 +83,11 @@ func TestNoProcessOutlivesTheHarness(t *testing.T) {
 
 func TestFaultsAreReal(t *testing.T) {
 	t.Parallel()
-	const trial, race = 2 * 2, 3 * 2 // processes, with their children
+	const race = 3 * 2 // processes, with their children
 	together(t, map[string]func(*testing.T, family){
 		"crash": func(t *testing.T, f family) {
 			eventually(t, "the holder and its child die, and the others wait", func() bool {
-				return len(f.pids()) >= trial+race && f.count(alive) == race-2
+				return len(f.pids()) >= race && f.count(alive) == race-2
 			})
 		},
 		"pause": func(t *testing.T, f family) {
@@ -116,11 +116,11 @@ func TestStalledMachine(t *testing.T) {
 			f := family(t.TempDir())
 			r := start(t, "--json --scenario pause --lease 3s -- SELF child "+string(f))
 			eventually(t, "the pause begins", func() bool { return f.count(stopped) == 1 })
-			before := len(f.pids())
+			paused := time.Now()
 			r.stall(time.Second)
 			require.Zero(t, r.status())
 			assertRow(t, "L", r.report(t))
-			assert.Greater(t, len(f.pids()), before)
+			assert.GreaterOrEqual(t, time.Since(paused), 6*time.Second, "two pauses of a lease each")
 		},
 		"always: there is no verdict": func(t *testing.T) {
 			r := start(t, "--json --scenario crash --must-survive crash -- SELF inline")
@@ -141,8 +141,8 @@ func TestStalledMachine(t *testing.T) {
 			assert.True(t, rep.Results[0].Spoilt)
 			assert.False(t, rep.Results[0].Tried)
 			assert.Zero(t, rep.Results[0].Writes)
-			assert.Regexp(t, "Spoilt, so with no verdict: crash. In each of 3 tries the machine or Redis stalled", rep.Notes)
-			assert.Contains(t, r.errors.String(), "crash was spoilt by a stall")
+			assert.Regexp(t, "No verdict in crash: the machine was too busy: in each of 3 tries", rep.Notes)
+			assert.Contains(t, r.errors.String(), "crash has no verdict")
 		},
 	}, func(t *testing.T, _ string, test func(*testing.T)) { test(t) })
 }

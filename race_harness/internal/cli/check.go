@@ -113,7 +113,7 @@ func (c checkCommand) checkOutput() error {
 
 // savePage writes the races that have a verdict as a web page.
 func (a *app) savePage(path string, f findings) error {
-	judged := slices.DeleteFunc(slices.Clone(f.results), check.Result.Spoilt)
+	judged := slices.DeleteFunc(slices.Clone(f.results), func(r check.Result) bool { return !r.Judged() })
 	if len(judged) == 0 {
 		return fmt.Errorf("%s was not written, for no race has a verdict", path)
 	}
@@ -192,6 +192,9 @@ func (a *app) check(adapter check.Adapter, settings race.Settings, scenarios []s
 	ctx, stop := a.untilHangUp()
 	defer stop()
 	results, err := adapter.Check(ctx, settings, scenarios)
+	if err == nil && !slices.ContainsFunc(results, check.Result.Judged) && !errors.Is(results[0].Err, check.ErrBusy) {
+		err = fmt.Errorf("in %s, %w", results[0].Race.Scenario.Name, results[0].Err)
+	}
 	var misbehaved *check.AdapterError
 	switch {
 	case ctx.Err() != nil:
@@ -211,8 +214,8 @@ func mustSurvive(required []scenario.Scenario, results []check.Result) error {
 		switch i := slices.IndexFunc(results, func(r check.Result) bool { return r.Race.Scenario.Name == s.Name }); {
 		case i < 0:
 			failures = append(failures, s.Name+" was not tried, for --scenario leaves it out")
-		case results[i].Spoilt():
-			failures = append(failures, s.Name+" was spoilt by a stall")
+		case !results[i].Judged():
+			failures = append(failures, s.Name+" has no verdict")
 		case !results[i].Verdict.OK():
 			failures = append(failures, s.Name+" did harm")
 		case !results[i].Tried:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type findings struct {
 func (a *app) compare(settings race.Settings, results []check.Result) (findings, error) {
 	f := findings{settings: settings, results: results}
 	f.compared = len(results) == len(scenario.All) && settings.Workers >= checkSettings().Workers &&
-		!slices.ContainsFunc(results, check.Result.Spoilt)
+		!slices.ContainsFunc(results, func(r check.Result) bool { return !r.Judged() })
 	if !f.compared {
 		return f, nil
 	}
@@ -56,7 +57,7 @@ type checkResults struct {
 
 type checkResult struct {
 	result
-	Spoilt bool `json:"spoilt,omitzero"`
+	Busy bool `json:"spoilt,omitzero"`
 }
 
 func (f findings) json() checkResults {
@@ -64,7 +65,7 @@ func (f findings) json() checkResults {
 	all := checkResults{Notes: f.notes()}
 	for i, r := range f.results {
 		table.add(yourLock, r.Race.Scenario.Name, r.Outcome, false)
-		all.Results = append(all.Results, checkResult{table.Results[i], r.Spoilt()})
+		all.Results = append(all.Results, checkResult{table.Results[i], errors.Is(r.Err, check.ErrBusy)})
 	}
 	if f.compared {
 		all.Resembles = []string{}
@@ -78,7 +79,7 @@ func (f findings) json() checkResults {
 // stories tells the races that did harm, or all that have a verdict.
 func (f findings) stories(all bool) (out string) {
 	for _, r := range f.results {
-		if !r.Spoilt() && (all || !r.Verdict.OK()) {
+		if r.Judged() && (all || !r.Verdict.OK()) {
 			out += text.Race(r.Race.OwnStory(r.Outcome)) + "\n"
 		}
 	}
@@ -112,8 +113,8 @@ func (f findings) table() view.Table {
 	table := view.Table{Title: f.title(), Rows: grid.View().Rows}
 	for i, r := range f.results {
 		table.Scenarios = append(table.Scenarios, view.Scenario{Name: r.Race.Scenario.Name})
-		if r.Spoilt() {
-			table.Rows[0].Cells[i] = view.SpoiltCell
+		if !r.Judged() {
+			table.Rows[0].Cells[i] = view.NoVerdictCell
 		}
 	}
 	if f.nearest != nil {
@@ -151,15 +152,12 @@ func (f findings) scenariosWhere(keep func(check.Result) bool) (names []string) 
 
 // notes are what limits the verdicts.
 func (f findings) notes() (notes []string) {
-	var stall, ttl time.Duration
+	var ttl time.Duration
 	for _, r := range f.results {
-		stall, ttl = max(stall, r.Stall), max(ttl, r.TTL)
-	}
-	if stall > 0 {
-		notes = append(notes, fmt.Sprintf("Spoilt, so with no verdict: %s. In each of %d tries the machine or Redis stalled, for up to %v, and this lease allows %v. "+
-			"Run it again when the machine is less busy, or with a longer --lease.",
-			list(f.scenariosWhere(check.Result.Spoilt), "and"), check.Tries,
-			stall.Round(time.Millisecond), check.StallLimit(f.settings.Lease).Round(time.Millisecond)))
+		ttl = max(ttl, r.TTL)
+		if !r.Judged() {
+			notes = append(notes, fmt.Sprintf("No verdict in %s: %v.", r.Race.Scenario.Name, r.Err))
+		}
 	}
 	if ttl >= f.settings.Lease*3/2 {
 		notes = append(notes, fmt.Sprintf("The lock lasts %v, though it was given a lease of %v, so the work in slow-work does not outlast it. "+

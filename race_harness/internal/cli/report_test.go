@@ -48,6 +48,6 @@ func TestAFailedReportLeavesTheOldOne(t *testing.T) {
 
 	old, err := os.ReadFile("old.html")
 	require.NoError(t, err)
-	assert.Equal(t, "mine", string(old))
+	assert.Equal(t, "<html>mine", string(old))
 	assert.NoFileExists(t, "new.html")
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
+
+var errNotSent = errors.New("which a race does not send to a real server")
 
 // confine returns a command as it may be sent, and the keys that it can touch.
 // It refuses one that could reach a key outside the prefix.
@@ -19,7 +22,7 @@ func (s *Server) confine(args []string) (safe, keys []string, err error) {
 	case !ok && names.Step > 0:
 		return nil, nil, fmt.Errorf("the lock sent %s with a wrong number of keys", safe[0])
 	case !ok:
-		return nil, nil, fmt.Errorf("the lock uses %q, which a race does not send to a real server", safe[0])
+		return nil, nil, fmt.Errorf("the lock uses %q, %w", safe[0], errNotSent)
 	}
 	for i := names.First; i <= names.Last; i += names.Step {
 		safe[i] = s.namespace + safe[i]

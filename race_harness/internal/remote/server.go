@@ -22,10 +22,11 @@ import (
 
 // A Server is one race's share of a real Redis. It implements [store.Server].
 type Server struct {
-	target   Target
-	conn     *conn  // the gate serves one command at a time, so one is enough
-	protocol string // that conn speaks now
-	prefix   string
+	target  Target
+	conn    *conn // the gate serves one command at a time, so one is enough
+	resp3   bool  // conn speaks it now
+	version string
+	prefix  string
 	// namespace, if any, goes before each key and channel on its way to Redis.
 	namespace string
 	start     time.Time
@@ -41,14 +42,16 @@ func Open(ctx context.Context, target Target) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		target: target, conn: conn, protocol: resp2, names: map[string]bool{},
+		target: target, conn: conn, names: map[string]bool{},
 		prefix: KeyPrefix + strings.ToLower(rand.Text()[:12]) + ":",
 	}
 	// This turns away a user who could not tidy up, and, since the two keys lie
 	// in different slots, a cluster.
-	if err = conn.do("DEL", s.clock(), s.prefix); err != nil {
-		err = target.explain(err)
-	} else {
+	replies, err := s.exchange([]string{"DEL", s.clock(), s.prefix}, hello(false))
+	if err == nil {
+		if about := replies[1].Items; len(about) > 3 {
+			s.version = about[3].Text
+		}
 		_, err = s.RestartClock()
 	}
 	if err != nil {
@@ -75,7 +78,8 @@ func (s *Server) RestartClock() (time.Time, error) {
 
 // UseNamespace lets a lock name its keys and channels as it likes. Each name
 // is put under the race's prefix on its way to Redis, and the lock never sees
-// that. Call it straight after Open.
+// that. A command that the server lacks, or that is not sent to it, is then
+// answered as unknown, for the lock may have a fallback. Call it straight after Open.
 func (s *Server) UseNamespace() { s.namespace = s.prefix + "adapter:" }
 
 // Prefix returns what all of the race's keys begin with.
@@ -218,7 +222,8 @@ func (s *Server) exchange(commands ...[]string) ([]reply, error) {
 var (
 	// Before Redis 7, a script's error wraps that of the command which failed.
 	unfitServer = regexp.MustCompile(`\b(NOPERM|NOAUTH|READONLY|OOM|MISCONF|LOADING|BUSY|MASTERDOWN|NOREPLICAS|MOVED|CROSSSLOT)\b|` +
-		`ACL failure|user executing the script|(?i:unknown (redis )?command)`)
+		`ACL failure|user executing the script`)
+	unknown    = regexp.MustCompile(`(?i)unknown (redis )?command`)
 	guardError = regexp.MustCompile(`lockrace: (the script .*(KEYS|real server))`)
 )
 
@@ -235,7 +240,7 @@ func (s *Server) refusal(replies ...reply) error {
 		if match := guardError.FindStringSubmatch(r.Text); match != nil {
 			return fmt.Errorf("the lock is stopped: %s", match[1])
 		}
-		if unfitServer.MatchString(r.Text) {
+		if unfitServer.MatchString(r.Text) || s.namespace == "" && unknown.MatchString(r.Text) {
 			return s.target.explain(errorReply(r.Text))
 		}
 	}

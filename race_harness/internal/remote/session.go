@@ -2,44 +2,55 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"net"
 	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
 
 // A session uses its Server's connection, until a command needs Redis to
 // remember who sent it: a subscription or a transaction.
 type session struct {
-	server   *Server
-	push     func([]byte)
-	protocol string // as HELLO names it
-	own      *dedicated
-	queued   [][]string // not nil between MULTI and EXEC
-	keys     []string   // that the next EXEC may write
+	store.Greeter
+	server *Server
+	push   func([]byte)
+	own    *dedicated
+	queued [][]string // not nil between MULTI and EXEC
+	keys   []string   // that the next EXEC may write
 }
 
 // Connect implements [store.Server].
 func (s *Server) Connect(push func([]byte)) (store.Session, error) {
-	return &session{server: s, push: push, protocol: resp2}, nil
+	return &session{Greeter: store.Greeter{Version: s.version}, server: s, push: push}, nil
 }
 
-const resp2, resp3 = "2", "3"
+func hello(resp3 bool) []string {
+	if resp3 {
+		return []string{"HELLO", "3"}
+	}
+	return []string{"HELLO", "2"}
+}
 
 func (s *session) Do(args []string) (store.Result, error) {
+	if reply := s.Answer(args); reply != nil {
+		return store.Result{Reply: reply}, store.Supported(args)
+	}
 	safe, keys, err := s.server.confine(args)
+	if errors.Is(err, errNotSent) && s.server.namespace != "" {
+		now, failure := s.server.Keys()
+		return store.Result{Before: now, After: now, Reply: resp.AppendLine(nil, '-', "ERR unknown command: "+err.Error())}, failure
+	}
 	if err != nil {
 		return store.Result{}, err
 	}
 	name := safe[0]
-	if name == "HELLO" {
-		if len(args) > 1 && (args[1] == resp2 || args[1] == resp3) {
-			s.protocol = args[1]
-		}
-		safe = []string{name, s.protocol} // the login is the harness's, not the lock's
+	if name == "WAIT" { // it would hold up every worker, and in a race no replica has a write
+		safe = []string{"EVAL", "return 0", "0"}
 	}
 	if s.own == nil && (name == "WATCH" || name == "MULTI" || store.Subscribes(name)) {
 		if s.own, err = s.dialDedicated(); err != nil {
@@ -58,8 +69,8 @@ func (s *session) Do(args []string) (store.Result, error) {
 		commands = [][]string{snapshot, {"MULTI"}, safe, {"EXEC"}, snapshot}
 	}
 	count := len(commands)
-	if s.server.protocol != s.protocol {
-		commands, s.server.protocol = slices.Insert(commands, 0, []string{"HELLO", s.protocol}), s.protocol
+	if s.server.resp3 != s.RESP3 {
+		commands, s.server.resp3 = slices.Insert(commands, 0, hello(s.RESP3)), s.RESP3
 	}
 	replies, err := s.server.exchange(commands...)
 	if err != nil {
@@ -126,11 +137,9 @@ func (s *session) dialDedicated() (*dedicated, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.protocol != resp2 {
-		if err := conn.do("HELLO", s.protocol); err != nil {
-			conn.Close()
-			return nil, s.server.target.explain(err)
-		}
+	if err := conn.do(hello(s.RESP3)...); err != nil {
+		conn.Close()
+		return nil, s.server.target.explain(err)
 	}
 	_ = conn.SetReadDeadline(time.Time{}) // a closed socket fails the read too
 	d := &dedicated{conn: conn, replies: make(chan reply), err: net.ErrClosed}

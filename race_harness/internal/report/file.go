@@ -7,11 +7,20 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 )
+
+var htmlStart = regexp.MustCompile(`(?is)^\x{feff}?\s*(<!--.*?-->\s*)*<(!doctype\s+html|html|head|body)`)
 
 // CheckPath reports whether a page could be saved to path, so that nobody
 // waits for the races only to be told that it cannot. It changes nothing there.
+// It refuses to replace a file that has content and is not HTML.
 func CheckPath(path string) error {
+	if old, err := os.Stat(path); err == nil && old.Mode().IsRegular() && old.Size() > 0 {
+		if content, err := os.ReadFile(path); err == nil && !htmlStart.Match(content) {
+			return fmt.Errorf("%s is not an HTML file, and would be replaced: name another file, or delete this one", path)
+		}
+	}
 	return writeBeside(path, nil, func(string, string) error { return nil })
 }
 

@@ -23,12 +23,20 @@ func assertOnlyFile(t *testing.T, name, want string) {
 
 func TestCheckPathChangesNothing(t *testing.T) {
 	t.Chdir(t.TempDir())
-	require.NoError(t, os.WriteFile("old.html", []byte("mine"), 0o600))
+	require.NoError(t, os.WriteFile("old.html", []byte("\ufeff<!DOCTYPE HTML>"), 0o600))
 
 	require.NoError(t, CheckPath("old.html"))
 	require.NoError(t, CheckPath("new.html"))
 	assert.ErrorContains(t, CheckPath("."), "cannot write the page")
-	assertOnlyFile(t, "old.html", "mine")
+	assertOnlyFile(t, "old.html", "\ufeff<!DOCTYPE HTML>")
+}
+
+func TestCheckPathRefusesAFileThatIsNoPage(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("empty", nil, 0o600))
+	require.NoError(t, os.WriteFile("adapter.py", []byte(`print("<html>")`), 0o600))
+	require.NoError(t, CheckPath("empty"))
+	assert.ErrorContains(t, CheckPath("adapter.py"), "adapter.py is not an HTML file")
 }
 
 func TestAWriteThatFailsHalfwayLeavesTheOldFile(t *testing.T) {

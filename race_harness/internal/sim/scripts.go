@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
 
@@ -16,7 +17,7 @@ import (
 // is no part of a race.
 type scripts map[string]string
 
-// resolve turns EVALSHA into EVAL, in place, or answers that the script is unknown.
+// resolve turns EVALSHA into EVAL, in place, or answers a question about the cache.
 func (s scripts) resolve(args []string) (resolved []string, answer []byte) {
 	name := strings.ToUpper(args[0])
 	switch {
@@ -24,7 +25,14 @@ func (s scripts) resolve(args []string) (resolved []string, answer []byte) {
 	case name == "EVAL" || name == "EVAL_RO":
 		s[describe(args[1]).sha] = args[1]
 	case name == "SCRIPT" && strings.EqualFold(args[1], "LOAD"):
-		s[describe(args[2]).sha] = args[2]
+		sha := describe(args[2]).sha
+		s[sha] = args[2]
+		return args, resp.AppendBulk(nil, sha)
+	case name == "SCRIPT" && strings.EqualFold(args[1], "EXISTS"):
+		answer = resp.AppendNumber(nil, '*', len(args)-2)
+		for _, sha := range args[2:] {
+			answer = resp.AppendNumber(answer, ':', min(len(s[strings.ToLower(sha)]), 1))
+		}
 	case name == "EVALSHA" || name == "EVALSHA_RO":
 		source, ok := s[strings.ToLower(args[1])]
 		if !ok {
@@ -32,7 +40,7 @@ func (s scripts) resolve(args []string) (resolved []string, answer []byte) {
 		}
 		args[0], args[1] = strings.Replace(name, "SHA", "", 1), source
 	}
-	return args, nil
+	return args, answer
 }
 
 // isScript reports whether a command is an EVAL, with its script and number of keys.

@@ -86,11 +86,10 @@ var (
 	overlap  = Mark{MarkOverlap, "ok*", "✓ ok*", "✓*", false}
 	ok       = Mark{MarkOK, "ok", "✓ ok", "✓", false}
 	notTried = Mark{MarkNotTried, "not tried", "not tried", "–", false}
-	spoilt   = Mark{MarkNotTried, "spoilt", "spoilt", "?", false}
 )
 
-// SpoiltCell stands for a race in real time during which the machine stalled.
-var SpoiltCell = Cell{Marks: []Mark{spoilt}, Summary: "no verdict: the machine stalled"}
+// NoVerdictCell stands for a race in real time that broke, or that the machine could not keep up with.
+var NoVerdictCell = Cell{Marks: []Mark{{MarkNotTried, "no verdict", "no verdict", "?", false}}, Summary: "no verdict"}
 
 func lost(n string) Mark { return Mark{MarkLost, "L" + n, n + " lost", "L" + n, true} }
 

@@ -31,6 +31,7 @@ func TestCommandIsCutOnlyWhenWhole(t *testing.T) {
 func TestText(t *testing.T) {
 	for reply, want := range map[string]string{
 		"+OK\r\n": "OK", ":1\r\n:2\r\n": "1 2", "$-1\r\n": "nil", "_\r\n": "nil", "*-1\r\n": "nil", "-ERR no\r\n": "ERR no",
+		"*2\r\n$1\r\na\r\n*1\r\n:3\r\n": "[a [3]]", "%1\r\n+k\r\n+v\r\n": "[k v]",
 	} {
 		assert.Equal(t, want, resp.Text([]byte(reply)))
 	}

@@ -45,11 +45,10 @@ type command struct {
 
 // commands is all that the harness knows of Redis's commands.
 var commands = byName(map[string]command{
-	`PING ECHO`:                        {noKeys, handshake},
-	`HELLO`:                            {noKeys, handshake | notInScripts},
-	`INFO COMMAND CLUSTER`:             {unknown, handshake},
-	`AUTH SELECT CLIENT SCRIPT CONFIG`: {unknown, handshake | notInScripts},
-	`QUIT SENTINEL ROLE READONLY`:      {unknown, handshake | notInScripts},
+	`PING ECHO`:                         {noKeys, handshake},
+	`INFO COMMAND CLUSTER`:              {unknown, handshake},
+	`AUTH SELECT CLIENT SCRIPT CONFIG`:  {unknown, handshake | notInScripts},
+	`HELLO QUIT SENTINEL ROLE READONLY`: {unknown, handshake | notInScripts},
 
 	`TIME WAIT`:             {noKeys, 0},
 	`KEYS SCAN`:             {unknown, 0},

@@ -224,7 +224,7 @@ func (m *Mini) Put(key history.Key) error {
 
 // Connect implements [Server].
 func (m *Mini) Connect(push func([]byte)) (Session, error) {
-	return &miniSession{mini: m, push: push}, nil
+	return &miniSession{Greeter: Greeter{Version: Version}, mini: m, push: push}, nil
 }
 
 // Rebuild returns the commands that make a key exactly as given, when the

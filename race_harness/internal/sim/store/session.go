@@ -15,9 +15,9 @@ import (
 // A miniSession runs transactions and scripts itself, so that it sees each of
 // their commands. miniredis is given only plain commands.
 type miniSession struct {
+	Greeter
 	mini  *Mini
 	push  func([]byte)
-	resp3 bool
 	calls []Call // of the command that is running
 
 	subscriber *client // nil until the first subscription
@@ -48,7 +48,7 @@ func (s *miniSession) Do(args []string) (Result, error) {
 func (s *miniSession) transact(args []string) []byte {
 	name, open := strings.ToUpper(args[0]), s.queued != nil
 	switch ends := name == "EXEC" || name == "DISCARD"; {
-	case s.subscribed && !s.resp3: // which allows few commands
+	case s.subscribed && !s.RESP3: // which allows few commands
 		return s.run(args)
 	case ends && !open:
 		return []byte("-ERR " + name + " without MULTI\r\n")
@@ -90,7 +90,7 @@ func (s *miniSession) exec() []byte {
 	switch {
 	case s.refused:
 		return []byte("-EXECABORT Transaction discarded because of previous errors.\r\n")
-	case s.touched && s.resp3:
+	case s.touched && s.RESP3:
 		return []byte("_\r\n")
 	case s.touched:
 		return []byte("*-1\r\n")
@@ -110,14 +110,13 @@ func (s *miniSession) reset() {
 // run runs a command that the client has sent.
 func (s *miniSession) run(args []string) (reply []byte) {
 	switch name := strings.ToUpper(args[0]); {
-	case Subscribes(name), s.subscribed && !s.resp3:
+	case Subscribes(name), s.subscribed && !s.RESP3:
 		reply = s.subscribe(args)
 	case (name == "EVAL" || name == "EVAL_RO") && len(args) >= 3:
 		return s.eval(args, name == "EVAL_RO")
 	default:
-		reply = s.mini.run(args, s.resp3)
-		if name == "HELLO" {
-			s.resp3 = s.mini.client.peer.Resp3
+		if reply = s.Answer(args); reply == nil {
+			reply = s.mini.run(args, s.RESP3)
 		}
 	}
 	s.calls = append(s.calls, Call{args, reply})
@@ -128,7 +127,7 @@ func (s *miniSession) eval(args []string, readOnly bool) []byte {
 	if s.mini.lua == nil {
 		s.mini.lua = newInterpreter()
 	}
-	reply, err := s.mini.lua.eval(args, s.resp3, func(args []string) []byte {
+	reply, err := s.mini.lua.eval(args, s.RESP3, func(args []string) []byte {
 		switch {
 		case has(args[0], notInScripts):
 			return []byte("-ERR This Redis command is not allowed from script\r\n")
@@ -152,7 +151,7 @@ func (s *miniSession) subscribe(args []string) []byte {
 		s.subscriber = newClient(s.mini.server, s.push)
 		s.mini.subscribers = append(s.mini.subscribers, s)
 	}
-	s.subscriber.speak(s.resp3)
+	s.subscriber.speak(s.RESP3)
 	reply := s.subscriber.do(args)
 	if Subscribes(args[0]) && !resp.IsError(reply) {
 		s.subscribed = !bytes.HasSuffix(reply, []byte(":0\r\n")) // it ends with the number of subscriptions
