@@ -23,7 +23,7 @@ func TestReportWritesTheSamePageEachTime(t *testing.T) {
 
 func TestAFailedReportLeavesTheOldOne(t *testing.T) {
 	t.Chdir(t.TempDir())
-	require.NoError(t, os.WriteFile("old.html", []byte("mine"), 0o600))
+	require.NoError(t, os.WriteFile("old.html", []byte("<html>mine"), 0o600))
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()
 
