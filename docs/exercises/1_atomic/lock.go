@@ -1,7 +1,5 @@
 // Package exercise is exercise 1: make acquisition atomic.
-//
-// This lock expires, so that a dead holder cannot keep it. Yet one crash can
-// block everyone for ever. Change TryLock so that none can.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/1_atomic
 package exercise

@@ -1,8 +1,5 @@
 // Package exercise is exercise 2: stop deleting others' locks.
-//
-// When work outlasts the lease, the lock passes to the next worker, and Unlock
-// deletes that worker's. Make Unlock leave it alone and return kit.ErrNotHeld.
-// Plain commands will do. (Updates are still lost: that is exercise 4.)
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/2_owner
 package exercise
@@ -32,7 +29,8 @@ func (m *Mutex) TryLock(ctx context.Context) (bool, error) {
 
 // Unlock frees the lock if it is still ours, and returns kit.ErrNotHeld if not.
 func (m *Mutex) Unlock(ctx context.Context) error {
-	// TODO: whose lock is this?
+	// TODO: whose lock is this? A value comes from Do as a []byte, which never
+	// equals a string. redis.String(m.Do(...)), from redigo, converts it.
 	_, err := m.Do(ctx, "DEL", m.Key)
 	return err
 }

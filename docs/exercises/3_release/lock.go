@@ -1,7 +1,5 @@
 // Package exercise is exercise 3: close the gap between GET and DEL.
-//
-// Unlock looks whose lock it is before it deletes, and can still delete another
-// worker's. Change Unlock so that no delay, however placed, makes it do that.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/3_release
 package exercise

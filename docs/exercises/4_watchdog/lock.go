@@ -1,12 +1,5 @@
 // Package exercise is exercise 4: write the watchdog.
-//
-// Work that outlasts the lease goes on unprotected. Keep the lock for as long as
-// its holder lives, with a goroutine that
-//
-//   - sets the TTL back to one lease, again and again;
-//   - never touches a lock that has become someone else's;
-//   - survives one failed renewal;
-//   - stops when Unlock is called.
+// Its task is in README.md.
 //
 // Use the time package as usual. The judge's clock is simulated, and stands still
 // while a goroutine waits for a sync.Mutex: so hold none across Do.

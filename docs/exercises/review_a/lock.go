@@ -1,9 +1,5 @@
-// Package exercise is lock A to review. Its author says:
-//
-// "SETNX and PEXPIRE now run in one script, so no crash can come between them."
-//
-// It has one bug that v4 has not. Find it by reading. Then run the judge,
-// which gives the bug away, and fix it.
+// Package exercise is lock A to review.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/review_a
 package exercise

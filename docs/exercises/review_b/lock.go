@@ -1,9 +1,5 @@
-// Package exercise is lock B to review. Its author says:
-//
-// "A network error in TryLock no longer leaves the lock orphaned for a lease."
-//
-// It has one bug that v4 has not. Find it by reading. Then run the judge,
-// which gives the bug away, and fix it.
+// Package exercise is lock B to review.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/review_b
 package exercise

@@ -1,9 +1,5 @@
-// Package exercise is lock C to review. Its author says:
-//
-// "Unlock skips the script when it safely can, which saves Redis some CPU."
-//
-// It has one bug that v4 has not. Find it by reading. Then run the judge,
-// which gives the bug away, and fix it.
+// Package exercise is lock C to review.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/review_c
 package exercise

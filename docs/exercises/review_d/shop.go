@@ -1,9 +1,5 @@
-// Package exercise is call site D to review. Its author says:
-//
-// "Commit and Unlock are both deferred now, so no early return can skip them."
-//
-// The lock is correct, and yet a sale can go uncounted. Find out how by reading.
-// Then run the judge, which gives the bug away, and fix it.
+// Package exercise is call site D to review.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/review_d
 package exercise

@@ -1,9 +1,5 @@
-// Package exercise is call site E to review. Its author says:
-//
-// "The shop had one lock for everything. Now tea does not wait for coffee."
-//
-// The lock is correct, and yet a sale can go uncounted. Find out how by reading.
-// Then run the judge, which gives the bug away, and fix it. Keep the author's gain.
+// Package exercise is call site E to review.
+// Its task is in README.md.
 //
 //	go test ./docs/exercises/review_e
 package exercise

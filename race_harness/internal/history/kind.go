@@ -26,6 +26,7 @@ const (
 	Stalled
 	Delayed
 	Dropped
+	Lost
 	Skewed
 	Forgot
 	Slowed
@@ -76,6 +77,7 @@ var kinds = [...]struct {
 	Stalled: {fault, "is cut off: nothing gets through", func(s *State) { s.Stalled = true }},
 	Delayed: {fault, "its {command} is held up", func(s *State) { s.Delayed = true }},
 	Dropped: {fault, "that reply is lost", nil},
+	Lost:    {fault, "its {command} is lost on the way", nil},
 	Skewed:  {fault, "its clock is {span} ahead", func(s *State) { s.Skewed = true }},
 	Forgot:  {fault, "Redis forgets its lock", nil},
 	// Being late by less than a lease is no fault: every lock must bear it.

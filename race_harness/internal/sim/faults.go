@@ -46,6 +46,18 @@ func (w *World) Stall(id history.Worker) {
 	w.record(history.Event{Kind: history.Stalled, Worker: id})
 }
 
+// ServeSlowly has Redis run a command, and keeps the reply back.
+func (w *World) ServeSlowly(r *Request) {
+	earlier := len(w.outbox)
+	w.Serve(r)
+	w.slowReplies, w.outbox = append(w.slowReplies, w.outbox[earlier:]...), w.outbox[:earlier]
+}
+
+// DeliverSlowReplies sends the replies that ServeSlowly has kept back.
+func (w *World) DeliverSlowReplies() {
+	w.outbox, w.slowReplies = append(w.outbox, w.slowReplies...), nil
+}
+
 // Delay records that the driver holds this one command back, as a fault.
 func (w *World) Delay(r *Request) { w.recordAbout(r, history.Delayed) }
 
@@ -63,13 +75,23 @@ func (w *World) Resume(id history.Worker) {
 // Drop has Redis run a command, then loses the reply and the connection.
 func (w *World) Drop(r *Request) {
 	w.Serve(r)
-	c := r.conn
+	w.disconnect(r.conn)
+	w.recordAbout(r, history.Dropped)
+}
+
+// Lose breaks a command's connection before the command has reached Redis.
+func (w *World) Lose(r *Request) {
+	w.disconnect(r.conn)
+	w.recordAbout(r, history.Lost)
+}
+
+// disconnect loses all that is on its way over a connection, in both directions.
+func (w *World) disconnect(c *conn) {
 	w.cancelBlocked(c)
 	w.outbox = slices.DeleteFunc(w.outbox, func(o output) bool { return o.conn == c })
 	w.outbox = append(w.outbox, output{conn: c})
 	w.held = slices.DeleteFunc(w.held, func(behind *Request) bool { return behind.conn == c })
 	c.queue = nil
-	w.recordAbout(r, history.Dropped)
 }
 
 // Skew sets a worker's clock ahead by twice the lock's TTL, rounded up to whole
@@ -104,6 +126,11 @@ func (w *World) Forget(id history.Worker) {
 		}
 		w.record(history.Event{Kind: history.Forgot, Worker: id, Server: s.id, Changes: w.put(s, before...)})
 	}
+}
+
+// ForgetKey is Forget for the lock's key alone, in whatever call its worker is.
+func (w *World) ForgetKey(id history.Worker) {
+	w.record(history.Event{Kind: history.Forgot, Worker: id, Changes: w.put(w.servers[0], history.Key{Name: w.cfg.Prefix + lockKey})})
 }
 
 // grant returns the first server that a worker's Lock wrote to, and its keys

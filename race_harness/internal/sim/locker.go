@@ -41,6 +41,12 @@ type Locker interface {
 	Unlock(context.Context) error
 }
 
+// What a Locker may say with an error. Only the exercises' judges ask.
+var (
+	ErrBusy    = errors.New("lock is busy")
+	ErrNotHeld = errors.New("lock not held")
+)
+
 // A Fencer has its worker use the fenced store.
 type Fencer interface{ Fence() int64 }
 

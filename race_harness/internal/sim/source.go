@@ -14,7 +14,7 @@ import (
 // Functions that only carry a command: this package and check, the standard library's
 // I/O, Redis clients, and the adapters that are named after them.
 var carrier = regexp.MustCompile(
-	`/race_harness/internal/(sim|check|starlock)\.|^(bufio|io|net|runtime|sync|testing)[./]|/(redigo|go-redis|goredis|rueidis|valkey-go|radix)[./]`)
+	`/race_harness/internal/(sim|check|judge|starlock)\.|^(bufio|io|net|runtime|sync|testing)[./]|/(redigo|go-redis|goredis|rueidis|valkey-go|radix)[./]`)
 
 type sourceKey struct{}
 

@@ -41,6 +41,8 @@ type World struct {
 	outbox     []output
 	names      names
 
+	slowReplies []output
+
 	watchers  []func(history.Event)
 	last      time.Duration // of the latest event
 	progress  progress
@@ -139,6 +141,9 @@ func (w *World) Fail(err error) {
 		w.err = cmp.Or(w.err, w.ctx.Err(), err)
 	}
 }
+
+// Err returns the error that has ended the race, if one has.
+func (w *World) Err() error { return w.err }
 
 // Now returns the age of the race.
 func (w *World) Now() time.Duration { return time.Since(w.Start) }

@@ -92,6 +92,7 @@ var captions = map[history.Kind]string{
 	history.Hung:         "{w} hangs. Its work never ends, but its process and its timers live on.",
 	history.Stalled:      "{w} is cut off. Nothing gets through to Redis or back.",
 	history.Delayed:      "{w}'s next command is held up on its way to Redis.",
+	history.Lost:         "{w}'s command never reaches Redis, and its connection breaks.",
 	history.Dropped:      "Redis ran {w}'s command, but the reply is lost.",
 	history.Forgot:       "Redis fails over to a replica that never heard of {w}'s lock. Nobody tells {w}.",
 	history.Resumed:      "{w} gets through to Redis again, and goes on where it left off.",

@@ -46,7 +46,7 @@ var atomicAnswers = []answer{
 		_, err := redis.String(m.Do(ctx, "SET", m.Key, 1, "PX", m.Lease.Milliseconds(), "NX"))
 		return err == nil, err`)),
 	wrong("busy is its own error", "A busy lock is normal", swap("return false, err", `return false, errors.New("busy")`)),
-	wrong("an error is busy", "TryLock hid that", swap("return false, err", "return false, nil")),
+	wrong("an error is busy", "the lock hid that", swap("return false, err", "return false, nil")),
 	wrong("an error is success", "NOT YET: a lost reply", swap("err != nil || reply == nil", "err == nil && reply == nil")),
 	wrong("waits for the lock", "TryLock waited", swap("if err != nil ||",
 		"if err == nil && reply == nil { time.Sleep(m.Lease / 10); return m.TryLock(ctx) }; if err != nil ||")),
@@ -59,9 +59,9 @@ var atomicAnswers = []answer{
 	wrong("milliseconds as seconds", "The lease is 3s, but the key has", swap(`"PX"`, `"EX"`)),
 	wrong("a Duration as the TTL", "value is not an integer", swap(leaseInMS, "m.Lease")),
 	wrong("a fixed lease", "The lease is 3s, but the key has", swap(leaseInMS, "1000")),
-	wrong("another fixed lease", "NOT YET: .* The lease is 20s", swap(leaseInMS, "3000")),
-	wrong("never locks", "should have returned true", swap("reply == nil", `reply != "yes"`)),
-	wrong("spins", `TryLock does not return\. (in TryLock|at lock.go:\d\d)`, body("TryLock", "for {}")),
+	wrong("another fixed lease", "NOT YET: .* The lease is 1m0s", swap(leaseInMS, "3000")),
+	wrong("never locks", "was free, but A did not get it", swap("reply == nil", `reply != "yes"`)),
+	wrong("spins", `spins or hangs.* at lock.go:\d+, in TryLock`, body("TryLock", "for {}")),
 }
 
 var ownerAnswers = []answer{
@@ -136,10 +136,11 @@ var releaseAnswers = []answer{
 	wrong("WATCH through Do", `conn := m\.Conn\(\)`, body("Unlock", watchMulti), swap("m.Conn()\n\t\tdefer conn.Close()", "m")),
 	wrong("a huge lease", "The lease is 3s, but the key has", swap(leaseInMS, "1000*"+leaseInMS)),
 	wrong("any token will do", "NOT YET: a stall", swap(" == ARGV[1]", "")),
-	wrong("a script that does not parse", "Redis answered EVAL with an error: .*compiling script", swap(" then", "")),
-	wrong("a script's error is dropped", "Redis answered EVAL with an error: .*Unknown Redis command",
+	wrong("a script that does not parse", "Redis answered EVAL .* with an error: .*compiling script", swap(" then", "")),
+	wrong("a script's error is dropped", "Redis answered EVAL .* with an error: .*DELETE",
 		swap(`"DEL", KEYS`, `"DELETE", KEYS`), swap("err == nil && !freed", "!freed")),
-	wrong("no count of keys", "Redis answered EVAL with an error: .*not an integer", swap("release, 1,", "release,")),
+	wrong("counts keys from 0", "Unlock failed: see below Redis answered EVAL", swap(`"GET", KEYS[1]`, `"GET", KEYS[0]`)),
+	wrong("no count of keys", "Redis answered EVAL .* with an error: .*(number of keys|not an integer)", swap("release, 1,", "release,")),
 }
 
 var fenceAnswers = []answer{
@@ -158,6 +159,7 @@ var fenceAnswers = []answer{
 	{"the counter may only rise", solved, []edit{plainRead, swap(checkOfWrite, `tonumber(ARGV[2]) <= tonumber(redis.call("GET", KEYS[1]))`)}},
 	right("Write returns nothing", swap(`return redis.call("SET", KEYS[1]`, `redis.call("SET", KEYS[1]`)),
 
+	wrong("no script", "answered EVAL missing", script("Read", "")),
 	wrong("refuses everything", "should have been accepted", swap("~= ARGV[1]", `~= ""`)),
 	wrong("stores nothing", "Write gave no error, but", swap(`redis.call("SET", KEYS[1], ARGV[2])`, `"OK"`)),
 	wrong("INCR in place of the value", "Write gave no error, but", script("Write", `return redis.call("INCR", KEYS[1])`)),
@@ -171,10 +173,10 @@ var fenceAnswers = []answer{
 	wrong("remembers what each fence read", "NOT YET: no order of three",
 		script("Read", `redis.call("HSET", KEYS[2], ARGV[1], redis.call("GET", KEYS[1])) return redis.call("GET", KEYS[1])`),
 		swap(checkOfWrite, `redis.call("HGET", KEYS[2], ARGV[1]) ~= redis.call("GET", KEYS[1])`)),
-	wrong("compares as text", "fence +10.*should have been accepted",
+	wrong("compares as text", "EVAL read test 10 .*should have been accepted",
 		swap(`tonumber(ARGV[1]) <= tonumber(redis.call("GET", KEYS[2]) or 0)`, `ARGV[1] <= (redis.call("GET", KEYS[2]) or "")`)),
-	wrong("compares a number with nothing", "Read failed.*compare", swap(" or 0", "")),
-	wrong("refuses in other words", "does not start with STALE|answered .* with .*too old", swap(`"STALE"`, `"too old"`)),
+	wrong("compares a number with nothing", "answered EVAL read .*compare", swap(" or 0", "")),
+	wrong("refuses in other words", "answered .* with .*too old", swap(`"STALE"`, `"too old"`)),
 }
 
 const checkOfWrite = `redis.call("GET", KEYS[2]) ~= ARGV[1]`

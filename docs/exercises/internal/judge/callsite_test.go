@@ -21,7 +21,7 @@ var commitAnswers = []answer{
 	wrong("commits in a goroutine", "count of tea is 0|"+losesASale, swap(deferCommit, "defer func() { go tx.Commit(ctx) }()")),
 	wrong("never commits", "count of tea is 0", swap(deferCommit, "")),
 	wrong("never unlocks", "still held", swap(deferUnlock, "")),
-	wrong("unlocks only on success", "Read tea → network is down.*still held", swap(deferUnlock, ""), swap(deferCommit, ""),
+	wrong("unlocks only on success", "GET is lost.*still held", swap(deferUnlock, ""), swap(deferCommit, ""),
 		swap("return nil", "return errors.Join(tx.Commit(ctx), mutex.Unlock(ctx))")),
 	wrong("drops Commit's error", "Commit failed, but Sell reported success", swap(deferCommit, "defer tx.Commit(ctx)")),
 	wrong("goes on without the lock", "Lock failed, but Sell changed the count", swap("err != nil {", "false {")),

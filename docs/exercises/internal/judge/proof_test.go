@@ -63,7 +63,7 @@ func TestStartersFail(t *testing.T) {
 				assert.Contains(t, output, reason)
 			}
 			assert.Regexp(t, `(?m)(lock|shop)\.go:\d+$`, output, "the story names its source lines")
-			assert.NotRegexp(t, `(client|judge|callsite)\.go:\d+`, output, "and not the judge's")
+			assert.NotRegexp(t, `(judge|counter|experiment)\.go:\d+`, output, "and not the judge's")
 			assert.NotRegexp(t, `\bv\d\b|cure|Hint 1`, output, "it gives the answer away")
 		})
 	}
@@ -79,6 +79,7 @@ func TestAnswers(t *testing.T) {
 				output, passed := run(t, exercise, judges, "-search-time=5m", "-test.v", "-test.run", "^Test_"+packageOf(exercise, i)+"$")
 				t.Log(output)
 				assert.Equal(t, strings.HasSuffix(a.want, solved), passed)
+				assert.LessOrEqual(t, strings.Count(output, "ERR "), 1, "an error from Redis is shown once")
 				assert.Regexp(t, a.want, strings.Join(strings.Fields(output), " "))
 			})
 		}

@@ -62,6 +62,7 @@ var watchdogAnswers = []answer{
 			replies, err := conn.Do(ctx, "EXEC")
 			return replies != nil, err
 		}`)),
+	right("renews in whole seconds", swap(`"PEXPIRE", KEYS[1], ARGV[2]`, `"EXPIRE", KEYS[1], ARGV[2] / 1000`)),
 	sampled("jitter between renewals", swap("<-ticker.C", "<-time.After(m.Lease/4 + random.N(m.Lease/10))")),
 
 	wrong("a shared flag", livesOn, sharedFlag("m.token")...),
@@ -79,8 +80,8 @@ var watchdogAnswers = []answer{
 			}
 		}()`, "close(m.quit)")...),
 
-	wrong("Unlock waits for a signal that never comes", `Unlock was called, and it has not returned .* at lock.go:\d+`, swap("defer close(done)", "")),
-	wrong("Unlock sends to a watchdog that has ended", `Unlock was called, and it has not returned .* at lock.go:\d+`, watchdog("quit chan bool", `
+	wrong("Unlock waits for a signal that never comes", `called Unlock, which has not returned .* at lock.go:\d+`, swap("defer close(done)", "")),
+	wrong("Unlock sends to a watchdog that has ended", `(called Unlock, which has not|did not) return.* at lock.go:\d+, in Unlock`, watchdog("quit chan bool", `
 		m.quit = make(chan bool)
 		go func(quit chan bool) {
 			for ours := true; ours; {
@@ -90,14 +91,17 @@ var watchdogAnswers = []answer{
 				}
 			}
 		}(m.quit)`, "m.quit <- true")...),
-	wrong("Unlock locks a mutex twice", `Unlock does not return\. at lock.go:\d+`,
+	wrong("Unlock locks a mutex twice", `spins or hangs.* at lock.go:\d+, in Unlock`,
 		field("mu sync.Mutex"), swap("m.stop() //", "m.mu.Lock(); m.mu.Lock() //")),
-	wrong("no go statement", "TryLock was called, and it has not returned", swap("go func() {", "func() {")),
-	wrong("one channel, closed at every Unlock", "Unlock panicked: close of closed channel",
+	wrong("no go statement", "called Lock, which has not returned", swap("go func() {", "func() {")),
+	wrong("one channel, closed at every Unlock", "panicked in A's Unlock: close of closed channel A goroutine is at lock.go",
 		field("quit chan bool"), swap("Client: c}", "Client: c, quit: make(chan bool)}"), swap("m.stop() //", "m.stop(); close(m.quit) //")),
 
 	wrong("TryLock's context", "NOT YET: work may take 1.5", swap("context.Background()", "ctx")),
 	wrong("never sleeps", "Three renewals are enough", swap("case <-ticker.C:", "default:")),
+	wrong("a period of 300 ms", "Work the period out from the lease", swap("m.Lease / 3", "300 * time.Millisecond")),
+	wrong("a period of 900 ms", "Work the period out from the lease", swap("m.Lease / 3", "900 * time.Millisecond")),
+	wrong("a period of 2 s", "NOT YET: work may take 1.5", swap("m.Lease / 3", "2 * time.Second")),
 	wrong("renews once", "NOT YET: a renewal is for one lease.*no key", swap("m.Lease / 3", "m.Lease * 2 / 3"), swap("err == nil && !ours", "err == nil || !ours")),
 	wrong("renews five times", "NOT YET: (work may take 10|a renewal is for one lease)", swap("for {", "for range 5 {")),
 	wrong("renews for an hour", "The lease is 3s, but the key has", swap("KEYS[1], ARGV[2]", "KEYS[1], 3600000")),
@@ -112,11 +116,11 @@ var watchdogAnswers = []answer{
 		ours, err := redis.Bool(m.Do(ctx, "PEXPIRE", m.Key,`)),
 	wrong("gives up at an error", "NOT YET: one failed renewal", swap("err == nil && !ours", "err != nil || !ours")),
 	wrong("renews each half lease", "NOT YET: one failed renewal", swap("m.Lease / 3", "m.Lease / 2")),
-	wrong("a script with a mistake", "Redis answered EVAL with an error", swap("KEYS[1], ARGV[2]", "KEYS[1], ARGV[3]")),
+	wrong("a script with a mistake", "Redis answered EVAL renew .* with an error", swap("KEYS[1], ARGV[2]", "KEYS[1], ARGV[3]")),
 	wrong("left to notice the release", "went on after Unlock", swap("m.stop() //", "//")),
 	wrong("stopped only if the release succeeds", "went on after Unlock", swap("m.stop() //", "//"),
 		swap("if err == nil && !freed {", "if err == nil { m.stop() }; if err == nil && !freed {")),
-	wrong("never stops", "still there long after the last Unlock. at lock.go", swap("m.stop() //", "//"), swap("err == nil && !ours", "err == nil && !ours && false")),
+	wrong("never stops", "went on after Unlock.* at lock.go", swap("m.stop() //", "//"), swap("err == nil && !ours", "err == nil && !ours && false")),
 }
 
 func sharedFlag(token string) []edit {

@@ -16,7 +16,8 @@ type Client struct {
 	Key   string        // where the lock is stored
 	Lease time.Duration // how long it should outlive a dead holder
 
-	// Do sends one command, from any goroutine. A nil reply is (nil, nil).
+	// Do sends one command, from any goroutine. A nil reply is (nil, nil), a
+	// value is a []byte, and a number is an int64.
 	// Other clients' commands may run between two calls, and the two may use
 	// different connections. After an error, the command may or may not have run.
 	Do func(ctx context.Context, command string, args ...any) (any, error)

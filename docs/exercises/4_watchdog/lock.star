@@ -1,0 +1,18 @@
+# Returns once the lock is ours.
+def lock(me):
+    me.token = random_token()
+    while not redis("SET", KEY, me.token, "PX", LEASE_MS, "NX"):
+        sleep(LEASE_MS // 10)
+    # TODO: start the watchdog. every(ms, function, me) calls function(me)
+    # in the background, until you call stop() on what every returned.
+
+# Frees the lock if it is still ours, and returns False if it is not.
+def unlock(me):
+    # TODO: stop the watchdog.
+    return redis("EVAL", RELEASE, 1, KEY, me.token) == 1
+
+RELEASE = """-- release: KEYS[1] is the lock, ARGV[1] our token.
+if redis.call("GET", KEYS[1]) == ARGV[1] then
+    return redis.call("DEL", KEYS[1])
+end
+return 0"""

@@ -1,0 +1,7 @@
+READ = """-- read: KEYS[1] is the counter, KEYS[2] yours to use, ARGV[1] the fence.
+-- TODO
+return redis.call("GET", KEYS[1])"""
+
+WRITE = """-- write: the same keys, ARGV[1] the fence, ARGV[2] the new value.
+-- TODO
+return redis.call("SET", KEYS[1], ARGV[2])"""

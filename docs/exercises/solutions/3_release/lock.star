@@ -1,0 +1,15 @@
+# Returns once the lock is ours.
+def lock(me):
+    me.token = random_token()
+    while not redis("SET", KEY, me.token, "PX", LEASE_MS, "NX"):
+        sleep(LEASE_MS // 10)
+
+# Frees the lock if it is still ours, and returns False if it is not.
+def unlock(me):
+    return redis("EVAL", RELEASE, 1, KEY, me.token) == 1
+
+RELEASE = """-- release: KEYS[1] is the lock, ARGV[1] our token.
+if redis.call("GET", KEYS[1]) == ARGV[1] then
+    return redis.call("DEL", KEYS[1])
+end
+return 0"""

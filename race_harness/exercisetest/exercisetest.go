@@ -1,0 +1,92 @@
+// Package exercisetest lets the tests under docs/exercises reach their judges,
+// which are internal. It is of no use elsewhere: to test a lock, see locktest.
+package exercisetest
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/lockrace/lockrace/race_harness/internal/judge"
+	"github.com/lockrace/lockrace/race_harness/internal/render/text"
+	"github.com/lockrace/lockrace/race_harness/internal/sim"
+)
+
+// What an answer is made of.
+type (
+	Lock   = sim.Lock
+	Env    = sim.Env
+	Locker = sim.Locker
+	Job    = sim.CallSiteJob
+)
+
+// ErrNotHeld is what a judge wants from Unlock when the lock was lost.
+var ErrNotHeld = sim.ErrNotHeld
+
+var (
+	hint       = flag.Uint("hint", 0, "show this many hints, if the exercise is not solved")
+	searchTime = flag.Duration("search-time", time.Minute, "the real time that each search may take")
+)
+
+// learn holds a judge's input open. So the judge ends with learn, even if learn is
+// killed while an init function of the answer's loops.
+func init() {
+	if os.Getenv("LOCKRACE_LEARN") != "" {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			os.Exit(1)
+		}()
+	}
+}
+
+// Judge prints each check of an exercise, and fails t at the first that fails.
+func Judge(t *testing.T, exercise string, answer Lock) {
+	debug.SetGCPercent(800) // races make much garbage and keep little
+	solved := judge.Judge{Run: sim.Simulated(t), Answer: answer, SearchTime: *searchTime}.Mark(t.Context(), exercise, func(r judge.Result) {
+		parts := []string{"ok: " + r.Check + "\n" + text.Wrap(text.Normal, r.Note)}
+		if r.Err != nil {
+			words, stack, _ := strings.Cut(r.Err.Error(), "\ngoroutine ") // a panic has one
+			parts = []string{"NOT YET: " + r.Check + "\n", text.Race(r.Story), text.Wrap(text.Normal, words), text.Wrap(text.Normal, r.Note), whereItIs(stack), hints(int(*hint))}
+		}
+		fmt.Fprint(t.Output(), text.Plain(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")))
+	})
+	if !solved {
+		t.FailNow()
+	}
+	fmt.Fprintln(t.Output(), "Solved.")
+}
+
+// hints returns the first n, and how to get the next.
+func hints(n int) (shown string) {
+	file, _ := os.ReadFile("hints.txt") // a test runs in its exercise's folder
+	all := judge.Hints(file, "Go")
+	for i, hint := range all[:min(n, len(all))] {
+		shown += fmt.Sprintf("Hint %d: %s\n", i+1, strings.ReplaceAll(hint, "\n", "\n        "))
+	}
+	if n >= len(all) {
+		return shown + "That was the last hint. The answer is in docs/exercises/solutions.\n"
+	}
+	return shown + fmt.Sprintf("For a hint, end the command with: -hint %d\n", n+1)
+}
+
+// A frame of an answer: a function of an exercise, not of internal, then its file and line.
+var answerFrame = regexp.MustCompile(`(?m)^\S+/docs/exercises/[^i]\S*?\.([\w.]+)\(.*\n\t.*/(\w+\.go:\d+)`)
+
+// whereItIs lists the lines at which the answer panicked, hangs or still runs.
+func whereItIs(panicked string) (places string) {
+	running := make([]byte, 1<<20)
+	for stack := range strings.SplitSeq(panicked+"\n\n"+string(running[:runtime.Stack(running, true)]), "\n\n") {
+		if frame := answerFrame.FindStringSubmatch(stack); frame != nil && frame[1] != "Test" && !strings.Contains(places, frame[2]+",") {
+			places += fmt.Sprintf("A goroutine is at %s, in %s.\n", frame[2], frame[1])
+		}
+	}
+	return places
+}
