@@ -54,7 +54,9 @@ func Judge(t *testing.T, exercise string, answer Lock) {
 		parts := []string{"ok: " + r.Check + "\n" + text.Wrap(text.Normal, r.Note)}
 		if r.Err != nil {
 			words, stack, _ := strings.Cut(r.Err.Error(), "\ngoroutine ") // a panic has one
-			parts = []string{"NOT YET: " + r.Check + "\n", text.Race(r.Story), text.Wrap(text.Normal, words), text.Wrap(text.Normal, r.Note), whereItIs(stack), hints(int(*hint))}
+			hints, _ := os.ReadFile("hints.txt")                          // a test runs in its exercise's folder
+			parts = []string{"NOT YET: " + r.Check + "\n", text.Race(r.Story), text.Wrap(text.Normal, words), text.Wrap(text.Normal, r.Note),
+				whereItIs(stack), judge.ShowHints(hints, int(*hint), fmt.Sprintf("For a hint, end the command with: -hint %d", *hint+1)) + "\n"}
 		}
 		fmt.Fprint(t.Output(), text.Plain(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")))
 	})
@@ -62,19 +64,6 @@ func Judge(t *testing.T, exercise string, answer Lock) {
 		t.FailNow()
 	}
 	fmt.Fprintln(t.Output(), "Solved.")
-}
-
-// hints returns the first n, and how to get the next.
-func hints(n int) (shown string) {
-	file, _ := os.ReadFile("hints.txt") // a test runs in its exercise's folder
-	all := judge.Hints(file, "Go")
-	for i, hint := range all[:min(n, len(all))] {
-		shown += fmt.Sprintf("Hint %d: %s\n", i+1, strings.ReplaceAll(hint, "\n", "\n        "))
-	}
-	if n >= len(all) {
-		return shown + "That was the last hint. The answer is in docs/exercises/solutions.\n"
-	}
-	return shown + fmt.Sprintf("For a hint, end the command with: -hint %d\n", n+1)
 }
 
 // A frame of an answer: a function of an exercise, not of internal, then its file and line.

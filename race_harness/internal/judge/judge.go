@@ -22,18 +22,17 @@ import (
 // the clearest story. One worker alone comes first: a typing mistake shows best there.
 var (
 	exercises = map[string][]check{
-		"1": {locksAndUnlocks, followsTheLease, takesTurns, crashes, lostReplies, reportsBusy, admitsFailure},
-		"2": {locksAndUnlocks, followsTheLease, takesTurns, slowHolder, admitsLoss, crashes, lostReplies, reportsBusy, admitsFailure},
-		"3": {locksAndUnlocks, followsTheLease, takesTurns, stalls, admitsLoss, releasesAtomically, crashes, lostReplies, reportsBusy, admitsFailure},
+		"1": {locksAndUnlocks, followsTheLease, takesTurns, crashes, lostReplies, reportsErrors},
+		"2": {locksAndUnlocks, followsTheLease, takesTurns, slowHolder, admitsLoss, crashes, lostReplies, reportsErrors},
+		"3": {locksAndUnlocks, followsTheLease, takesTurns, stalls, admitsLoss, releasesAtomically, crashes, lostReplies, reportsErrors},
 		"4": {
 			stopsRenewing, locksAndUnlocks, followsTheLease, rests, takesTurns, slowWork, renewsOneLease, slowerWork,
-			renewsOnlyItsOwn, revivesNothing, outlastsAnError, endsWithItsHold,
-			admitsLoss, releasesAtomically, reportsBusy, admitsFailure, crashes, lostReplies, stalls,
+			renewsOnlyItsOwn, admitsLoss, outlastsAnError, endsWithItsHold, releasesAtomically, reportsErrors, crashes, lostReplies, stalls,
 		},
 		"5": {servesHolders, pausedHolder, storeStalls, storeFailovers, survivesEveryOrder},
 		"a": asGoodAsV4, "b": asGoodAsV4, "c": asGoodAsV4, "d": callSite, "e": callSite,
 	}
-	asGoodAsV4 = []check{locksAndUnlocks, followsTheLease, takesTurns, crashes, lostReplies, stalls, failovers, admitsLoss, releasesAtomically, reportsBusy, admitsFailure}
+	asGoodAsV4 = []check{locksAndUnlocks, followsTheLease, takesTurns, crashes, lostReplies, stalls, failovers, admitsLoss, releasesAtomically, reportsErrors}
 	callSite   = []check{countsOneSale, countsEverySale, slowWork, reportsFailures, crashes, locksOneProduct}
 )
 
@@ -114,4 +113,15 @@ func complain(format string, args ...any) error { return complaint{fmt.Errorf(fo
 func Hints(file []byte, language string) []string {
 	text := strings.ReplaceAll(strings.ReplaceAll("\n"+string(file), "\r", ""), "\n"+language+": ", "\n")
 	return strings.Split(strings.TrimSpace(regexp.MustCompile(`\n(Go|Starlark): .*`).ReplaceAllString(text, "")), "\n\n")
+}
+
+// ShowHints returns the first n hints for Go, and under them more, if there are more.
+func ShowHints(file []byte, n int, more string) (shown string) {
+	for i, hint := range Hints(file, "Go") {
+		if i == n {
+			return strings.TrimSpace(shown + more)
+		}
+		shown += fmt.Sprintf("Hint %d: %s\n", i+1, strings.ReplaceAll(hint, "\n", "\n        "))
+	}
+	return shown + "That was the last hint. An answer is in docs/exercises/solutions."
 }

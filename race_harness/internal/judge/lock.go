@@ -29,7 +29,7 @@ func holdTwice(e *experiment) {
 	}
 }
 
-var reportsBusy = tryOut("a busy lock is no error, and a network that is down is one", lease, func(e *experiment) {
+var reportsErrors = tryOut("a busy lock is no error, and a network that is down is one", lease, func(e *experiment) {
 	e.mustLock(e.b)
 	err := e.call(e.a, "Lock", e.a.lock, func() {
 		e.failIf(!e.until(lease*3/4, e.a.returned), "TryLock waited for the lock. It should return false: its caller does the waiting.")
@@ -41,22 +41,22 @@ var reportsBusy = tryOut("a busy lock is no error, and a network that is down is
 	err := e.call(e.a, "Lock", e.a.lock)
 	e.failIf(err == nil || errors.Is(err, sim.ErrBusy),
 		"Redis could not be reached, and the lock hid that. Pass the error on, or the caller cannot tell an outage from a busy lock.")
+}, func(e *experiment) {
+	e.mustLock(e.a)
+	e.loses = history.Served
+	e.failIf(e.unlock() == nil, "The lock is still in Redis, but Unlock reported success. Pass the error on.")
 })
 
-var admitsLoss = tryOut("Unlock says so if the lock was lost", lease, func(e *experiment) {
+var admitsLoss = tryOut("a lost lock stays lost, and Unlock says so", lease, func(e *experiment) {
 	e.mustLock(e.a)
 	e.ForgetKey(e.a.id)
+	e.failIf(e.until(lease, func() bool { return e.key.Exists() }),
+		"The watchdog put the key back. Another worker may have had the lock in between, and A would never learn it.")
 	e.wantNotHeld(e.unlock())
 }, func(e *experiment) {
 	e.mustLock(e.a)
 	e.passLockToB(nil)
 	e.wantNotHeld(e.unlock())
-})
-
-var admitsFailure = tryOut("Unlock fails if Redis cannot be reached", lease, func(e *experiment) {
-	e.mustLock(e.a)
-	e.loses = history.Served
-	e.failIf(e.unlock() == nil, "The lock is still in Redis, but Unlock reported success. Pass the error on.")
 })
 
 // The search stalls a worker for up to 100 leases. These experiments do not
@@ -98,14 +98,6 @@ var renewsOneLease = tryOut("a renewal is for one lease", lease, func(e *experim
 })
 
 var renewsOnlyItsOwn = atEachCommand("it never touches another's lock", func(e *experiment, nth int) { e.before(nth, e.passLockToB) })
-
-var revivesNothing = tryOut("it does not take a lost lock back", lease, func(e *experiment) {
-	e.mustLock(e.a)
-	e.ForgetKey(e.a.id)
-	e.failIf(e.until(lease, func() bool { return e.key.Exists() }),
-		"The watchdog put the key back. Another worker may have had the lock in between, and A would never learn it.")
-	e.wantNotHeld(e.unlock())
-})
 
 var outlastsAnError = atEachCommand("one failed renewal does not lose the lock", func(e *experiment, nth int) {
 	e.before(nth, e.Lose)

@@ -1,17 +1,26 @@
 // Package learn takes a learner through the exercises. It shows a task, and runs
-// that exercise's judge each time its file is saved.
+// that exercise's judge each time its file changes.
 package learn
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/lockrace/lockrace/race_harness/internal/judge"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
@@ -20,243 +29,227 @@ import (
 type Course struct {
 	Dir   string // anywhere in the checkout
 	Start string // the exercise to begin with; if empty, where the learner left off
-
-	Keys io.Reader
-	Out  io.Writer
+	Keys  io.Reader
+	Out   io.Writer
 	// Terminal says that Keys and Out are one terminal, in raw mode. If they are
 	// not, screens follow one another, a solved exercise leads on by itself, and
 	// each key waits for the judgment under way.
 	Terminal bool
 }
 
-// Files are read this often. Unlike a notification from the system, that works
-// however an editor saves, and in a folder shared with a container.
-const pollEvery = 100 * time.Millisecond
+const progressFile = folder + ".progress.json" // git ignores it
 
 type session struct {
 	Course
-	styled    io.Writer // Out, with the styling that it can show
-	root      string
 	exercises []exercise
-	progress  progress
+	progress  struct {
+		Current string `json:"current"`
+		// Solved has the digest of each answer that passed, so git restore opens an exercise again.
+		Solved map[string]string `json:"solved"`
+	}
+	unsaved error // why the progress file could not be written
 
-	current  int
-	hints    []string
-	revealed int     // how many of the hints
-	seen     version // at the last poll
-	judged   version // that the judgment is of
-	judgment judgment
-
-	results     chan judgment // nil unless the judge is running
-	cancelJudge context.CancelFunc
+	current, hints int    // the exercise, and how many of its hints are shown
+	seen, judged   string // its digest at the last poll, and the one that the judgment is of
+	judgment       judgment
+	results        chan judgment // nil unless the judge is running
+	stopJudge      func()
 }
 
 // Run returns when the learner quits, or the keys end. Ctrl-C is context.Canceled.
-func (c Course) Run(ctx context.Context) (err error) {
-	s := &session{Course: c, styled: text.Writer(c.Out)}
-	if s.root, s.exercises, err = findExercises(c.Dir); err != nil {
-		return err
+func (c Course) Run(ctx context.Context) error {
+	s := &session{Course: c, exercises: findExercises(c.Dir), stopJudge: func() {}}
+	if s.exercises == nil {
+		return fmt.Errorf("found no %s in %s or above it: run learn inside a clone of lockrace", folder, c.Dir)
 	}
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("learn compiles your answers, and found no go command on PATH: install Go from https://go.dev/dl")
 	}
-	if s.progress, err = loadProgress(s.root); err != nil {
-		return err
+	saved, err := os.ReadFile(filepath.Join(s.exercises[0].root, progressFile))
+	if err = cmp.Or(err, json.Unmarshal(saved, &s.progress)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot read %s: %w; delete it, which keeps your answers", progressFile, err)
 	}
-	first, err := s.first()
-	if err != nil {
-		return err
+	if s.progress.Solved == nil {
+		s.progress.Solved = map[string]string{}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer s.stopJudge()
-	if err := s.open(ctx, first); err != nil {
-		return err
+
+	var names []string
+	for _, e := range s.exercises {
+		names = append(names, e.name)
 	}
+	first := s.unsolvedFrom(max(slices.Index(names, s.progress.Current), 0))
+	if typed := strings.ToLower(filepath.ToSlash(c.Start)); typed != "" { // 3, release, 3_release, or a path through that folder
+		first = slices.IndexFunc(names, func(name string) bool {
+			return slices.Contains(strings.Split(typed, "/"), name) || slices.Contains(strings.Split(name, "_"), typed)
+		})
+	}
+	if first < 0 {
+		return sim.Settingf("unknown exercise %q: choose from %s", c.Start, strings.Join(names, ", "))
+	}
+	defer func() { s.stopJudge() }()
+	s.open(first)
 	return s.watch(ctx)
 }
 
-// first returns the exercise to begin with.
-func (s *session) first() (int, error) {
-	if s.Start == "" {
-		last := max(slices.IndexFunc(s.exercises, func(e exercise) bool { return e.name == s.progress.Current }), 0)
-		if open, ok := s.unsolvedFrom(last); ok {
-			return open, nil
-		}
-		return last, nil
-	}
-	var names []string
-	for i, e := range s.exercises {
-		if e.isCalled(s.Start) {
-			return i, nil
-		}
-		names = append(names, e.name)
-	}
-	return 0, sim.Settingf("unknown exercise %q: choose from %s", s.Start, strings.Join(names, ", "))
+func (s *session) isSolved(i int) bool {
+	return s.progress.Solved[s.exercises[i].name] == s.exercises[i].digest()
 }
 
-// unsolvedFrom returns the first unsolved exercise from start on, going round.
-func (s *session) unsolvedFrom(start int) (int, bool) {
+// unsolvedFrom returns the first unsolved exercise from start on, going round, or else start.
+func (s *session) unsolvedFrom(start int) int {
 	for step := range s.exercises {
-		if i := (start + step) % len(s.exercises); !s.progress.isSolved(s.exercises[i]) {
-			return i, true
+		if i := (start + step) % len(s.exercises); !s.isSolved(i) {
+			return i
 		}
 	}
-	return 0, false
+	return start % len(s.exercises)
 }
 
-func (s *session) exercise() exercise { return s.exercises[s.current] }
-
-func (s *session) watch(ctx context.Context) (err error) {
-	typed := readKeys(ctx, s.Keys)
-	poll := time.NewTicker(pollEvery)
-	defer poll.Stop()
-	for err == nil {
+// watch reads the files ten times a second. Unlike a notification from the system,
+// that works however an editor saves, and in a folder shared with a container.
+func (s *session) watch(ctx context.Context) error {
+	typed, poll := make(chan rune), time.Tick(100*time.Millisecond)
+	go readKeys(s.Keys, typed)
+	for shown := ""; ; {
+		if screen := s.screen(); screen != shown {
+			if shown = screen; s.Terminal {
+				fmt.Fprint(s.Out, ansi.CursorHomePosition+ansi.EraseEntireScreen) // text.Writer would drop it under NO_COLOR
+				screen = strings.ReplaceAll(screen, "\n", "\r\n")                 // raw mode does not
+			}
+			if _, err := io.WriteString(text.Writer(s.Out), screen); err != nil {
+				return err
+			}
+		}
 		keys := typed
-		if !s.Terminal && s.results != nil {
+		if next := s.unsolvedFrom(s.current); !s.Terminal && s.judgment.outcome == solved && next != s.current {
+			s.open(next)
+			continue
+		} else if !s.Terminal && s.results != nil {
 			keys = nil
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-poll.C:
-			err = s.poll(ctx)
+		case <-poll: // an editor may save in several steps, so the files must keep still for one poll
+			before := s.seen
+			if s.seen = s.exercises[s.current].digest(); s.seen == before && s.seen != s.judged {
+				s.startJudge()
+			}
 		case j := <-s.results:
-			err = s.record(ctx, j)
+			s.record(j)
 		case key, more := <-keys:
-			if !more {
-				return s.print("There is no more input. In a terminal, learn stays and judges every save.\n")
-			}
-			if key == 'q' {
+			const ctrlC, ctrlD = 3, 4
+			switch {
+			case !more:
+				_, err := fmt.Fprintln(s.Out, "There is no more input. In a terminal, learn stays and judges every save.")
+				return err
+			case key == ctrlC:
+				return context.Canceled
+			case key == 'q' || key == ctrlD:
 				return nil
+			case key == 'h':
+				s.hints++
+			case key == 'r':
+				s.startJudge()
+			case key == 'n' && s.judgment.outcome == solved:
+				s.open(s.unsolvedFrom(s.current + 1))
+			case key == 'n':
+				s.open(s.current + 1)
+			case key == 'p':
+				s.open(s.current + len(s.exercises) - 1)
 			}
-			err = s.press(ctx, key)
 		}
 	}
-	return err
 }
 
-const ctrlC, ctrlD = 3, 4
-
-func (s *session) press(ctx context.Context, key rune) error {
-	count := len(s.exercises)
-	switch key {
-	case 'h':
-		s.revealed = min(s.revealed+1, len(s.hints))
-		return s.draw()
-	case 'r':
-		return s.startJudge(ctx)
-	case 'n':
-		next, ok := s.unsolvedFrom(s.current + 1)
-		if !ok || s.judgment.outcome != solved {
-			next = (s.current + 1) % count
-		}
-		return s.open(ctx, next)
-	case 'p':
-		return s.open(ctx, (s.current+count-1)%count)
-	case ctrlC:
-		return context.Canceled
-	}
-	return nil
-}
-
-// open moves to an exercise, and judges it unless that would spoil it.
-func (s *session) open(ctx context.Context, i int) (err error) {
+// open moves to an exercise. It judges no review that the learner has yet to read.
+func (s *session) open(i int) {
 	s.stopJudge()
-	s.current, s.revealed = i, 0
-	e := s.exercise()
-	if s.hints, err = e.hints(); err != nil {
-		return err
+	s.current, s.hints = i%len(s.exercises), 0
+	e := s.exercises[s.current]
+	s.progress.Current, s.judged, s.judgment = e.name, e.digest(), judgment{outcome: "not judged yet"}
+	s.save()
+	if !strings.HasPrefix(e.name, "review_") || s.isSolved(s.current) {
+		s.startJudge()
 	}
-	s.progress.Current = e.name
-	if err := s.progress.save(s.root); err != nil {
-		return err
-	}
-	if e.isReview() && !s.progress.isSolved(e) {
-		s.judged, s.judgment = e.version(), judgment{outcome: unjudged}
-		return s.draw()
-	}
-	return s.startJudge(ctx)
-}
-
-// poll judges files that have changed, once they have kept still for one poll:
-// an editor may save in several steps.
-func (s *session) poll(ctx context.Context) error {
-	before := s.seen
-	s.seen = s.exercise().version()
-	if s.seen == s.judged || s.seen != before {
-		return nil
-	}
-	return s.startJudge(ctx)
 }
 
 // startJudge abandons the judgment under way, if any, for a new one.
-func (s *session) startJudge(ctx context.Context) error {
+func (s *session) startJudge() {
 	s.stopJudge()
-	e, results := s.exercise(), make(chan judgment)
-	ctx, s.cancelJudge = context.WithCancel(ctx)
-	s.judged, s.judgment, s.results = e.version(), judgment{outcome: judging}, results
-	go func() { results <- judge(ctx, s.root, e) }()
-	return s.draw()
+	ctx, cancel := context.WithCancel(context.Background())
+	e, results := s.exercises[s.current], make(chan judgment, 1)
+	s.judged, s.judgment, s.results = e.digest(), judgment{outcome: "judging…"}, results
+	s.stopJudge = func() { cancel(); <-results; s.results = nil }
+	go func() { results <- e.judge(ctx); close(results) }()
 }
 
-func (s *session) stopJudge() {
-	if s.results != nil {
-		s.cancelJudge()
-		<-s.results
-		s.results = nil
-	}
-}
-
-func (s *session) record(ctx context.Context, j judgment) error {
-	s.cancelJudge()
-	s.results = nil
-	e := s.exercise()
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case e.version() != s.judged: // it was saved since the last poll
-		return s.startJudge(ctx)
+func (s *session) record(j judgment) {
+	s.stopJudge()
+	if e := s.exercises[s.current]; e.digest() != s.judged { // it was saved since the last poll
+		s.startJudge()
+		return
 	}
 	s.judgment = j
-	delete(s.progress.Solved, e.name)
-	if j.outcome == solved {
-		s.progress.Solved[e.name] = s.judged.digest
+	if delete(s.progress.Solved, s.progress.Current); j.outcome == solved {
+		s.progress.Solved[s.progress.Current] = s.judged
 	}
-	if err := errors.Join(s.progress.save(s.root), s.draw()); err != nil {
-		return err
+	s.save()
+}
+
+func (s *session) save() {
+	saved, _ := json.MarshalIndent(s.progress, "", "  ") // it is plain data
+	s.unsaved = os.WriteFile(filepath.Join(s.exercises[0].root, progressFile), saved, 0o644)
+}
+
+// screen has the judgment first and the task last, because a story can be taller
+// than the terminal.
+func (s *session) screen() string {
+	e, ruler, said := s.exercises[s.current], "──", text.Plain(s.judgment.text)
+	for i, other := range s.exercises {
+		label := strings.TrimPrefix(other.name, "review_")[:1]
+		if s.isSolved(i) {
+			label += text.Good.Render("✓")
+		}
+		if i == s.current {
+			label = text.Bold.Render("[") + label + text.Bold.Render("]")
+		}
+		ruler += " " + label + " "
 	}
-	if next, ok := s.unsolvedFrom(s.current); ok && j.outcome == solved && !s.Terminal {
-		return s.open(ctx, next)
+	parts := []string{said, ansi.Truncate(ruler+strings.Repeat("─", text.Width), text.Width-2, "")}
+	status, answer := s.judgment.outcome, folder+"solutions/"+e.name
+	if next := s.unsolvedFrom(s.current); status == solved && next != s.current {
+		parts = append(parts, "Compare your answer with "+answer+".\nPress n to go on to "+s.exercises[next].name+".")
+	} else if status == solved {
+		parts = append(parts, "Compare your answer with "+answer+".\nAll the exercises are solved. Press q to leave.")
+	} else {
+		parts = append(parts, strings.Trim(string(e.read("README.md")), "# \r\n"), judge.ShowHints(e.read("hints.txt"), s.hints, ""))
 	}
-	return nil
+	if s.unsaved != nil {
+		parts = append(parts, text.Wrap(text.Harm, fmt.Sprintf("Your answers are safe, but learn will forget your place: %v.", s.unsaved)))
+	}
+	if failed := regexp.MustCompile(`(?m)^NOT YET: (.*)`).FindStringSubmatch(said); failed != nil {
+		parts[0] = strings.Replace(said, failed[0], text.Harm.Render(failed[0]), 1)
+		status = text.Harm.Render(status) + "\nIt fails this check: " + failed[1] // which may have scrolled away
+	}
+	files := cmp.Or(strings.Join(e.files(), ", "), "The answer is gone. To start again, run git restore "+folder+e.name)
+	parts = append(parts, text.Bold.Render(files)+": "+status+"\n"+text.Faint.Render("Save to be judged.   h hint   r run the judge   n next   p previous   q quit"))
+	return "\n" + strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n") + "\n"
 }
 
 // What arrow keys, function keys and Alt send. Many of these end in a letter.
 var escapeSequence = regexp.MustCompile(`\x1b+(\[\[?[0-?]*[ -/]*[@-~]|O?.)?`)
 
 // readKeys sends each key in lower case, and closes the channel at the end of in.
-func readKeys(ctx context.Context, in io.Reader) <-chan rune {
-	keys := make(chan rune)
-	go func() {
-		defer close(keys)
-		buffer := make([]byte, 4096)
-		for {
-			n, err := in.Read(buffer)
-			for _, key := range strings.ToLower(escapeSequence.ReplaceAllString(string(buffer[:n]), "")) {
-				if key == ctrlD {
-					key = 'q'
-				}
-				select {
-				case keys <- key:
-				case <-ctx.Done():
-					return
-				}
-			}
-			if err != nil {
-				return
-			}
+func readKeys(in io.Reader, keys chan<- rune) {
+	defer close(keys)
+	for buffer := make([]byte, 4096); ; {
+		n, err := in.Read(buffer)
+		for _, key := range strings.ToLower(escapeSequence.ReplaceAllString(string(buffer[:n]), "")) {
+			keys <- key
 		}
-	}()
-	return keys
+		if err != nil {
+			return
+		}
+	}
 }

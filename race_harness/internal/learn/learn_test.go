@@ -46,6 +46,7 @@ func newCheckout(t *testing.T) checkout {
 	for _, name := range []string{"1_first", "2_second", "review_a"} {
 		c.write(name+"/judge_test.go", judge)
 		c.write(name+"/hints.txt", "It is even.\n\nIt is 6 times 7.\n")
+		c.write(name+"/README.md", "# The task of "+name+".\n")
 		c.answer(name, "0")
 	}
 	return c
@@ -61,7 +62,7 @@ func (c checkout) write(file, text string) {
 }
 
 func (c checkout) answer(name, answer string) {
-	c.write(name+"/answer.go", "// Package exercise is the task of "+name+".\n//\n//\tgo test ./it\npackage exercise\nconst Answer = "+answer)
+	c.write(name+"/answer.go", "package exercise\nconst Answer = "+answer)
 }
 
 // hang has an exercise's judge start and not end, and returns its process.
@@ -142,10 +143,11 @@ func TestASitting(t *testing.T) {
 	screen := term.shows("The task of 1_first.", "wrong answer 0", "docs/exercises/1_first/answer.go: not yet", "fails this check: it is 42")
 	assert.NotRegexp(t, "go test|RUN|FAIL|Hint|-hint", screen)
 
-	c.answer("1_first", "forty")
-	term.shows("undefined: forty", "does not compile")
+	c.write("1_first/answer.go", "x// A stray key at the top.\npackage exercise")
+	screen = term.shows("answer.go:1:1: expected 'package'", "1_first/answer.go: does not compile", "The task of 1_first.")
+	assert.NotContains(t, screen, "git restore", "that would erase the learner's work")
 	term.press("h")
-	assert.NotContains(t, term.shows("Hint 1: It is even.", "undefined: forty"), "Hint 2")
+	assert.NotContains(t, term.shows("Hint 1: It is even.", "does not compile"), "Hint 2")
 	term.press("HH")
 	term.shows("Hint 2: It is 6 times 7.", "the last hint")
 
@@ -208,6 +210,29 @@ func TestADeletedAnswerSaysHowToGetItBack(t *testing.T) {
 	out, err := c.piped("a", "q")
 	require.NoError(t, err)
 	assert.Contains(t, out, "git restore docs/exercises/review_a")
+}
+
+func TestProgressThatCannotBeWrittenStopsNothing(t *testing.T) {
+	c := newCheckout(t)
+	if os.Symlink(c.path("no/such/folder"), c.path(".progress.json")) != nil {
+		t.Skip("this system allows no symbolic link")
+	}
+	out, err := c.piped("a", "hq")
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)Hint 1.*will forget your place.*\.progress\.json`, out)
+}
+
+// Progress files outlive releases, so neither their form nor the digest may change.
+func TestStoredProgressOpensWhole(t *testing.T) {
+	c := newCheckout(t)
+	const progress = `{"current": "review_a", "solved": {"2_second": "dc1e58d7161949680f8f351e50a67c793a4aa28ddd01881ad9dac7a5fbb135a3"}}`
+	c.write(".progress.json", progress)
+	out, err := c.piped("", "q")
+	require.NoError(t, err)
+	assert.Contains(t, out, "── 1  2✓  [a] ─")
+	stored, err := os.ReadFile(c.path(".progress.json"))
+	require.NoError(t, err)
+	assert.JSONEq(t, progress, string(stored))
 }
 
 func TestWhatStopsItFromStarting(t *testing.T) {

@@ -57,7 +57,7 @@ func (s stack) source() (helper history.Source) {
 		frame, more = frames.Next()
 		here := history.Source{File: frame.File, Line: frame.Line}
 		switch {
-		case frame.Function == "" || carrier.MatchString(frame.Function):
+		case frame.Function == "" || carrier.MatchString(frame.Function) || strings.HasSuffix(frame.File, "/exercises/internal/judge/judge.go"):
 		case strings.HasSuffix(strings.ToLower(frame.Function), ".do"):
 			helper = cmp.Or(helper, here)
 		default:

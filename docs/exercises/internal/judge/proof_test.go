@@ -8,6 +8,7 @@
 package judge_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -137,7 +139,9 @@ func readOne(t *testing.T, pattern string) (name, text string) {
 
 func TestHintsComeInSteps(t *testing.T) {
 	t.Parallel()
-	output, _ := run(t, "1_atomic", "go", "test", ".", "-hint", "2")
+	output, _ := run(t, "2_owner", "go", "test", ".", "-hint", "2")
+	assert.Contains(t, output, "[]byte")
+	assert.NotRegexp(t, "Go:|Starlark|random_token", output)
 	assert.Regexp(t, `(?s)Hint 1.*Hint 2.*-hint 3`, output)
 	assert.NotContains(t, output, "Hint 3")
 	output, _ = run(t, "1_atomic", "go", "test", ".", "-hint", "9")
@@ -154,6 +158,26 @@ func TestASearchThatTimesOutIsNoPass(t *testing.T) {
 	output, passed := run(t, "3_release", "go", "test", ".", "-search-time", "1ns")
 	assert.False(t, passed)
 	assert.Regexp(t, `(?s)NOT YET: a stall.*did not finish.*ran out of time`, output)
+}
+
+// learn holds the judge's input open, and the system closes it when learn is killed.
+func TestAJudgeThatLoopsEndsWithItsInput(t *testing.T) {
+	t.Parallel()
+	_, solution := readOne(t, "solutions/1_atomic/*.go")
+	temp := t.TempDir()
+	starter, err := filepath.Abs(filepath.Join(exercises, "1_atomic", "lock.go"))
+	require.NoError(t, err)
+	looping, list, program := filepath.Join(temp, "lock.go"), filepath.Join(temp, "overlay.json"), filepath.Join(temp, "judge.exe")
+	require.NoError(t, os.WriteFile(looping, []byte(solution+"func init() { for {} }"), 0o600))
+	require.NoError(t, os.WriteFile(list, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, starter, looping), 0o600))
+	output, compiled := run(t, "1_atomic", "go", "test", "-c", "-vet=off", "-o", program, "-overlay", list)
+	require.True(t, compiled, output)
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	judge := exec.CommandContext(ctx, program) // its input is empty
+	judge.Env = append(judge.Environ(), "LOCKRACE_LEARN=1")
+	assert.EqualError(t, judge.Run(), "exit status 1")
 }
 
 // So that go test ./... passes whatever state a learner's file is in.
