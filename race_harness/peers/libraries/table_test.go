@@ -20,6 +20,8 @@ type library struct {
 	// command starts its adapter, in the language's folder. A Go lock needs none.
 	command string
 	lease   string // if not check's default
+	// shown is a bug that check has no name for, and that one of the page's programs shows.
+	shown string
 }
 
 const java = "java @java.args adapters."
@@ -33,10 +35,11 @@ var libraries = []library{
 	{name: "Spring `RedisLockRegistry`", language: "Java", pinned: "spring-integration-redis", command: java + "RegistryAdapter lease"},
 	{name: "Spring `RedisLockRegistry`, with renewal", language: "Java", pinned: "spring-integration-redis", command: java + "RegistryAdapter renewal"},
 	{name: "`SETNX` + `GETSET` by hand, on Jedis", language: "Java", pinned: "jedis", command: java + "JedisAdapter"},
-	{name: "redis-py `Lock`", language: "Python", pinned: "redis", command: ".venv/bin/python adapter.py"},
+	{name: "redis-py `Lock`", language: "Python", pinned: "redis", command: ".venv/bin/python threads.py"},
 	{name: "python-redis-lock, with `auto_renewal`", language: "Python", pinned: "python-redis-lock", command: ".venv/bin/python python_redis_lock.py"},
 	{name: "redlock `acquire()`", language: "Node", pinned: "redlock", command: "node redlock.mjs acquire"},
-	{name: "redlock `using()`, with retries", language: "Node", pinned: "redlock", command: "node redlock.mjs using"},
+	{name: "redlock `using()`, with retries", language: "Node", pinned: "redlock", command: "node redlock.mjs using",
+		shown: "[no renewal after a long wait](#redlock-does-not-renew-after-a-long-wait)"},
 	{name: "redlock `using()`, one try", language: "Node", pinned: "redlock", command: "node redlock.mjs using-once"},
 	{name: "redis-semaphore `Mutex`", language: "Node", pinned: "redis-semaphore", command: "node semaphore.mjs"},
 	{name: "redsync", language: "Go", pinned: "redsync/v4"},
@@ -78,6 +81,9 @@ func (l library) row(t *testing.T, bugs, harms []string, lesson string) string {
 	met := slices.DeleteFunc(slices.Clone(limits), func(limit string) bool {
 		return !slices.Contains(harms, limit) || slices.Contains(bugs, limit)
 	})
+	if l.shown != "" {
+		bugs = append(bugs, l.shown)
+	}
 	list := func(causes []string) string { return cmp.Or(strings.Join(causes, ", "), "none") }
 	return line(l.name, l.language, l.version(t), list(bugs), list(met), cmp.Or(lesson, "none"))
 }
