@@ -15,6 +15,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 	"github.com/yuin/goldmark/text"
+
+	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 )
 
 // The pages are the project's own, so their HTML, such as <details>, passes.
@@ -90,6 +92,9 @@ func (b *builder) resolve(p *page, source, destination string) string {
 	if !exists(b.checkout, target) {
 		b.warnings = append(b.warnings, fmt.Sprintf("%s: the link to %s leads nowhere", source, destination))
 		return "#"
+	}
+	if folder, file := path.Split(target); folder == catalog.ScriptsFolder+"/" && catalog.IsScript(file) {
+		return p.Top() + playground + "#start=" + strings.TrimSuffix(file, ".star")
 	}
 	to.Path = p.Top() + b.need(target)
 	return to.String()

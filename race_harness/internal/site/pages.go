@@ -3,6 +3,7 @@ package site
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"html/template"
 	"io/fs"
@@ -81,7 +82,7 @@ func buildPages(ctx context.Context, run sim.Runner, checkout fs.FS) (Files, []s
 	if err := b.makeHome(); err != nil {
 		return nil, nil, err
 	}
-	if err := b.addLevels(); err != nil {
+	if err := errors.Join(b.addLevels(), b.addPlayground()); err != nil {
 		return nil, nil, err
 	}
 	for _, p := range b.pages {

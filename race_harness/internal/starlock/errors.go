@@ -39,6 +39,7 @@ var habits = []rewording{
 	{`^\s*class\b`, "Starlark has no class: write def lock(me): and def unlock(me):, and keep your state in me, as in me.token"},
 	{`^\s*(global|nonlocal)\b`, "Starlark has no $1: keep your state in me, as in me.token"},
 	{`^\s*(with|async|await|yield|del)\b`, "Starlark has no $1: write plain calls, and use every for work in the background"},
+	{`^[^#]*[“”‘’]`, `quotes must be straight: write "GET"`},
 	{`^\s*//`, "a comment starts with #"},
 	{`^[^#"']*("[^"]*"[^#"']*|'[^']*'[^#"']*)*\b[fF]["']`, `Starlark has no f-strings: write "%s:%d" % (name, number)`},
 	{`^[^#]*\bis (not )?(None|True|False)\b`, "Starlark has no is: write == $2 or != $2"},

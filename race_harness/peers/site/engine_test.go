@@ -38,7 +38,8 @@ func TestTheBrowsersEngineAnswersAsTheNativeOne(t *testing.T) {
 	for _, r := range requests {
 		request, err := json.Marshal(r)
 		require.NoError(t, err)
-		want := string(native.Answer(t.Context(), request, func(int) {}))
+		var want string
+		native.Answer(t.Context(), request, func(response []byte) { want = string(response) })
 		require.NotContains(t, want, `{"error":`)
 		assert.JSONEq(t, want, tab.Eval[string](b, `engine.ask(%s).then(JSON.stringify)`, request), string(request))
 	}

@@ -110,7 +110,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 				target = path.Join(path.Dir(name), to.Path)
 			}
 			assert.FileExists(t, filepath.Join(built, target), "%s links to %s", name, to)
-			if to.Fragment != "" && target != "table.html" {
+			if to.Fragment != "" && target != "table.html" && target != "playground.html" {
 				assert.True(t, strings.Contains(all[target], ` id="`+to.Fragment+`"`), "%s links to %s", name, to)
 			}
 		}

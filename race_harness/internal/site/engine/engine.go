@@ -1,5 +1,5 @@
-// Package engine answers the site's requests: a move, a hint, a race. It runs
-// in the browser as WebAssembly, and natively while the site is built.
+// Package engine answers the site's requests: a move, a hint, a race, a search.
+// It runs in the browser as WebAssembly, and natively while the site is built.
 package engine
 
 import (
@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
 
 // An Engine takes one request at a time.
@@ -21,9 +23,10 @@ func New(run sim.Runner) *Engine { return &Engine{run: run} }
 
 // A Request has one of its fields set.
 type Request struct {
-	Play *GameRequest `json:"play,omitzero"`
-	Hint *GameRequest `json:"hint,omitzero"`
-	Race *RaceRequest `json:"race,omitzero"`
+	Play   *GameRequest `json:"play,omitzero"`
+	Hint   *GameRequest `json:"hint,omitzero"`
+	Race   *RaceRequest `json:"race,omitzero"`
+	Search *string      `json:"search,omitzero"` // a script
 }
 
 // A Response has the field that answers the Request, or an Error.
@@ -31,11 +34,20 @@ type Response struct {
 	State   *State   `json:"state,omitzero"`
 	Advice  *Advice  `json:"advice,omitzero"`
 	Outcome *Outcome `json:"outcome,omitzero"`
+	Found   *Found   `json:"found,omitzero"`
 	Error   string   `json:"error,omitzero"`
+	Line    int      `json:"line,omitzero"` // of the script that the Error is in
+
+	// Schedules is how far a search has come. A Response that has it is not the last.
+	Schedules *int `json:"schedules,omitzero"`
 }
 
-// Answer takes a Request and returns a Response, both as JSON.
-func (e *Engine) Answer(ctx context.Context, request []byte, progress func(schedules int)) []byte {
+// Answer takes a Request and sends its Responses, all as JSON.
+func (e *Engine) Answer(ctx context.Context, request []byte, send func(response []byte)) {
+	respond := func(r Response) {
+		response, _ := json.Marshal(r) // it is plain data
+		send(response)
+	}
 	var (
 		r   Request
 		out Response
@@ -46,15 +58,29 @@ func (e *Engine) Answer(ctx context.Context, request []byte, progress func(sched
 	case r.Play != nil:
 		out.State, err = e.Play(ctx, *r.Play)
 	case r.Hint != nil:
-		out.Advice, err = e.Hint(ctx, *r.Hint, progress)
+		out.Advice, err = e.Hint(ctx, *r.Hint, func(schedules int) { respond(Response{Schedules: &schedules}) })
 	case r.Race != nil:
 		out.Outcome, err = e.Race(ctx, *r.Race)
+	case r.Search != nil:
+		out.Found, err = e.Search(ctx, *r.Search, func(schedules int, f *Found) { respond(Response{Schedules: &schedules, Found: f}) })
 	default:
 		err = errors.New("the request asks for nothing")
 	}
-	if err != nil {
+	if mistake := new(starlock.Error); errors.As(err, &mistake) {
+		out = Response{Error: mistake.Message, Line: mistake.Line}
+	} else if err != nil {
 		out = Response{Error: err.Error()}
 	}
-	response, _ := json.Marshal(out) // it is plain data
-	return response
+	respond(out)
+}
+
+// scriptName is what stories call the reader's own text.
+const scriptName = "lock.star"
+
+// find returns the lock of this name or, with no name, the script's.
+func find(name, script string) (catalog.Entry, error) {
+	if name == "" {
+		return catalog.Script(catalog.File{Name: scriptName, Text: script})
+	}
+	return catalog.Find(name)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
@@ -16,7 +15,8 @@ import (
 
 // A RaceRequest names a race.
 type RaceRequest struct {
-	Lock       string `json:"lock"`
+	Lock       string `json:"lock,omitzero"`
+	Script     string `json:"script,omitzero"` // in place of a Lock
 	Scenario   string `json:"scenario"`
 	Workers    int    `json:"workers"`
 	Increments int    `json:"increments"`
@@ -34,7 +34,7 @@ type Outcome struct {
 
 // Race runs a race.
 func (e *Engine) Race(ctx context.Context, request RaceRequest) (*Outcome, error) {
-	lock, err := catalog.Find(request.Lock)
+	lock, err := find(request.Lock, request.Script)
 	if err != nil {
 		return nil, err
 	}

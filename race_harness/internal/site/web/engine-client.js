@@ -49,7 +49,7 @@ export function createEngine() {
 
   /**
    * @param {Request} request
-   * @param {(schedules: number) => void} [onProgress]
+   * @param {(schedules: number, sofar: Response) => void} [onProgress]
    * @returns {Promise<Response>}
    */
   async function ask(request, onProgress) {
@@ -58,8 +58,10 @@ export function createEngine() {
       return await new Promise((resolve, reject) => {
         worker.onerror = (event) => reject(new Error(event.message));
         worker.onmessage = ({data}) => {
-          if (typeof data === "number") onProgress?.(data);
-          else resolve(JSON.parse(data));
+          /** @type {Response} */
+          const response = JSON.parse(data);
+          if (response.schedules === undefined) resolve(response);
+          else onProgress?.(response.schedules, response);
         };
         worker.postMessage(JSON.stringify(request));
       });
@@ -69,5 +71,10 @@ export function createEngine() {
     }
   }
 
-  return {ask, stop};
+  /** Starts the thread before it is needed. If that fails, the first request tries again, and says why. */
+  function warmUp() {
+    (started ??= startWorker()).catch(stop);
+  }
+
+  return {ask, stop, warmUp};
 }

@@ -4,9 +4,9 @@
 
 /**
  * @typedef {{level: string, actions: string[], moves: number}} GameRequest
- * @typedef {{lock: string, scenario: string, workers: number, increments: number, lease: number, work: number}} RaceRequest
- * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest}} Request
- * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, error?: string}} Response
+ * @typedef {{lock?: string, script?: string, scenario: string, workers: number, increments: number, lease: number, work: number}} RaceRequest
+ * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string}} Request
+ * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, error?: string, line?: number, schedules?: number}} Response
  *
  * @typedef {{actions?: string[], coverage?: string, bestTry?: string[]}} Advice
  * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
@@ -39,6 +39,12 @@
  * @property {string} [idle]
  * @property {string} [refusal]
  * @property {boolean} [hidden]
+ */
+
+/**
+ * @typedef {{bugs: Bug[], complete: boolean, coverage: string}} Found
+ * @typedef {{cause: string, words: string, line?: number, race: Race}} Bug
+ * @typedef {{starts: Record<string, string>, scenarios: {name: string, summary: string}[], races: RaceRequest[]}} Playground
  */
 
 export {};

@@ -5,6 +5,7 @@ import {themeButton} from "./lib/theme.js";
 import {createViewer} from "./lib/viewer.js";
 import {startGlossary} from "./glossary.js";
 import {startLevel} from "./level.js";
+import {startPlayground} from "./playground.js";
 import {startPresenter} from "./present.js";
 import {showProgress} from "./progress.js";
 import {startSliders} from "./sliders.js";
@@ -53,6 +54,7 @@ addEventListener("DOMContentLoaded", () => {
   markCutBoxes();
   const game = document.querySelector(".game");
   if (game instanceof HTMLElement && game.parentElement) startLevel(game, dataIn(game.parentElement));
+  for (const page of document.querySelectorAll(".playground")) startPlayground(page, dataIn(page));
   showProgress();
 });
 

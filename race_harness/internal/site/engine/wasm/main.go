@@ -1,7 +1,7 @@
 //go:build js
 
-// Command wasm is the site's engine, for a Web Worker. It answers each request
-// with one string of JSON. A search posts numbers before that, as its progress.
+// Command wasm is the site's engine, for a Web Worker. Requests and responses
+// are strings of JSON.
 package main
 
 import (
@@ -23,8 +23,7 @@ func main() {
 		}))
 		e := engine.New(run)
 		for request := range requests {
-			response := e.Answer(context.Background(), []byte(request), func(schedules int) { worker.Call("postMessage", schedules) })
-			worker.Call("postMessage", string(response))
+			e.Answer(context.Background(), []byte(request), func(response []byte) { worker.Call("postMessage", string(response)) })
 		}
 		return 0
 	})

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
+	"github.com/lockrace/lockrace/race_harness/internal/catalog"
+	"github.com/lockrace/lockrace/race_harness/internal/race"
+	"github.com/lockrace/lockrace/race_harness/internal/render/html"
+	"github.com/lockrace/lockrace/race_harness/internal/report"
+	"github.com/lockrace/lockrace/race_harness/internal/search"
+	"github.com/lockrace/lockrace/race_harness/internal/sim"
+)
+
+// Found is what a search has found so far.
+type Found struct {
+	Bugs     []Bug  `json:"bugs"`
+	Complete bool   `json:"complete"`
+	Coverage string `json:"coverage"`
+}
+
+// A Bug is a cause that the script could do without, and the race that shows it.
+type Bug struct {
+	Cause analysis.Cause `json:"cause"`
+	Words string         `json:"words"`
+	Line  int            `json:"line,omitzero"` // of the command that is to blame, if one is
+	Race  html.Race      `json:"race"`
+}
+
+// patience is how long a search may take. The reader can stop it sooner.
+const patience = time.Minute
+
+// Search searches a script for bugs. progress is given them whenever there are more.
+func (e *Engine) Search(ctx context.Context, script string, progress func(schedules int, f *Found)) (*Found, error) {
+	lock, err := find("", script)
+	if err != nil {
+		return nil, err
+	}
+	told := 0
+	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}, Progress: func(r search.Result) {
+		var news *Found
+		if len(r.Findings) > told {
+			told, news = len(r.Findings), &Found{Bugs: bugsOf(lock, r)}
+		}
+		progress(r.Schedules, news)
+	}}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	result, err := s.Run(ctx, e.run)
+	return &Found{bugsOf(lock, result), result.Complete, race.Coverage(s, result)}, err
+}
+
+func bugsOf(lock catalog.Entry, r search.Result) []Bug {
+	bugs, seen := []Bug{}, map[analysis.Cause]bool{analysis.PausedHolder: true, analysis.LeaseTooShort: true}
+	for _, f := range r.Findings {
+		failure, _ := analysis.Of(f.History).First(f.Kind)
+		for _, reason := range analysis.Explain(f.History, failure.Event) {
+			if !seen[reason.Cause] {
+				seen[reason.Cause] = true
+				bug := Bug{Cause: reason.Cause, Words: reason.String(), Race: report.Show(race.TellHistory(lock.Name, f.History), lock.Files)}
+				if source := f.History.Events[reason.Event].Source; source.File == scriptName {
+					bug.Line = source.Line
+				}
+				bugs = append(bugs, bug)
+			}
+		}
+	}
+	return bugs
+}

@@ -1,0 +1,233 @@
+package site
+
+import (
+	"encoding/json"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockrace/lockrace/race_harness/peers/internal/tab"
+)
+
+// What a reader types: the editor indents after a colon, and Backspace outdents.
+const (
+	typedV3 = "def lock(me):\nme.token = random_token()\n" +
+		`while not redis("SET", KEY, me.token, "NX", "PX", LEASE_MS):` + "\nsleep(100)\n" + kb.Backspace + kb.Backspace +
+		"def unlock(me):\n" + typedRelease
+	typedRelease = `if redis("GET", KEY) == me.token:` + "\n" + `redis("DEL", KEY)`
+	typedRepair  = `redis("EVAL", "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end", 1, KEY, me.token)`
+)
+
+func typeIn(b *tab.Tab, text string) {
+	b.Do(chromedp.KeyEvent(strings.ReplaceAll(text, "\n", kb.Enter)))
+}
+
+func scriptIn(b *tab.Tab) string {
+	return tab.Eval[string](b, `document.querySelector("textarea").value`)
+}
+
+// paste replaces the editor's text.
+func paste(b *tab.Tab, text string) {
+	quoted, _ := json.Marshal(text)
+	tab.Eval[bool](b, `Object.assign(document.querySelector("textarea"), {value: %s}).dispatchEvent(new Event("input"))`, quoted)
+}
+
+func choose(b *tab.Tab, name string) {
+	tab.Eval[bool](b, `new Promise((done) => {
+		addEventListener("hashchange", () => done(true));
+		const select = document.querySelector(".chooser select");
+		[...select.options].find((option) => option.text === %q).selected = true;
+		select.dispatchEvent(new Event("change"));
+	})`, name)
+}
+
+// awaitRun returns what the page says when the run has ended.
+func awaitRun(b *tab.Tab) string {
+	b.T.Helper()
+	for range 6 { // each wait has a limit, which a loaded machine may pass
+		if tab.Eval[bool](b, `new Promise((done) => {
+			const ended = () => !document.querySelector(".workbench").ariaBusy;
+			const poll = setInterval(() => ended() && done(clearInterval(poll) ?? true), 10);
+			setTimeout(done, 20000, false);
+		})`) {
+			return b.Text(".findings > .message")
+		}
+	}
+	require.Fail(b.T, "the run does not end")
+	return ""
+}
+
+func runScript(b *tab.Tab) string {
+	b.T.Helper()
+	b.Click(".workbench .run")
+	return awaitRun(b)
+}
+
+// tabTo presses Tab until an element has the focus.
+func tabTo(b *tab.Tab, selector string) {
+	b.T.Helper()
+	for range 60 {
+		if b.Press(kb.Tab); tab.Eval[bool](b, "document.activeElement.matches(%q)", selector) {
+			return
+		}
+	}
+	require.Fail(b.T, "Tab never comes to "+selector)
+}
+
+func TestAReaderTypesV3AndRepairsIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		screen tab.Screen
+		press  func(b *tab.Tab, selector string)
+	}{
+		"on a projector": {tab.Projector, (*tab.Tab).Click},
+		"on a phone":     {tab.Phone, (*tab.Tab).Click},
+		"by keyboard": {tab.Projector, func(b *tab.Tab, selector string) {
+			if tabTo(b, selector); selector != "textarea" {
+				b.Press(kb.Enter)
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			b := tab.Open(t, c.screen, host(t), "playground.html#start=blank")
+			c.press(b, "textarea")
+			typeIn(b, typedV3)
+			c.press(b, ".workbench .run")
+			assert.Contains(t, awaitRun(b), "1 bug found")
+			assert.Regexp(t, `^split-release .* Line 7 `, b.Text(".bugs"))
+			assert.Equal(t, `redis("DEL", KEY)`, b.Text(".editor .marked"))
+			assert.Contains(t, b.Text(".shown .caption"), "it was B's")
+			assert.Equal(t, `redis("DEL", KEY)`, tab.Eval[string](b, `document.querySelector(".shown .line.active code").textContent.trim()`))
+			assert.Contains(t, b.Text("[data-scenario=slow-release]"), "delete")
+			assert.LessOrEqual(t, tab.Eval[int64](b, "document.documentElement.scrollWidth"), c.screen.Width)
+
+			c.press(b, ".bugs .to-line")
+			const indents = 2 // of the last line; one key removes each
+			typeIn(b, strings.Repeat(kb.Backspace, len(typedRelease)+indents)+typedRepair)
+			assert.Contains(t, b.Text(".stale"), "changed")
+			c.press(b, ".workbench .run")
+			assert.Contains(t, awaitRun(b), "No bug found")
+			assert.Zero(t, b.Count(".bugs li, .marked, .stale"))
+			assert.NotContains(t, b.Text("[data-scenario=slow-release]"), "delete")
+
+			c.press(b, "[data-scenario=pause]")
+			assert.Contains(t, b.Text(".shown .conclusion"), "lease ran out")
+		})
+	}
+}
+
+func TestTabIndentsButDoesNotTrap(t *testing.T) {
+	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=v2")
+	before := scriptIn(b)
+	tabTo(b, "textarea")
+	tabTo(b, ".run")
+	assert.Equal(t, before, scriptIn(b), "passing by changes nothing")
+
+	choose(b, "blank")
+	b.Click("textarea")
+	typeIn(b, kb.Tab+"x\n"+kb.Tab)
+	assert.Equal(t, "    x\n        ", scriptIn(b))
+	b.Press(kb.Escape, kb.Tab)
+	assert.True(t, tab.Eval[bool](b, `document.activeElement.matches(".run")`))
+}
+
+func TestWhatWasTypedIsNeverLost(t *testing.T) {
+	base := host(t)
+	b := tab.Open(t, tab.Projector, base, "playground.html")
+	v3 := scriptIn(b)
+	paste(b, "# first é")
+	b.Reload()
+	assert.Equal(t, "# first é", scriptIn(b))
+
+	tab.Eval[bool](b, `navigator.clipboard.writeText = () => Promise.reject(), true`)
+	b.Click(".share")
+	link := tab.Eval[string](b, `document.querySelector(".saved input").value`)
+	choose(b, "v3")
+	assert.Equal(t, v3, scriptIn(b))
+	paste(b, "# second")
+
+	other := tab.Open(t, tab.Projector, base, strings.TrimPrefix(link, base))
+	assert.Equal(t, "# first é", scriptIn(other))
+	assert.Contains(t, other.Text(".message"), "came with the link")
+	assert.Zero(t, other.Count(".results, .workbench[aria-busy]"), "it must not run")
+	paste(other, "# third")
+	choose(other, "my v3 (2)")
+	paste(other, "# second, in one tab")
+	paste(b, "# second, in the other")
+
+	b.Reload()
+	for name, want := range map[string]string{
+		"my v3": "# first é", "my lock": "# third", "my v3 (2)": "# second, in one tab",
+	} {
+		choose(b, name)
+		assert.Equal(t, want, scriptIn(b))
+	}
+	choose(b, "my v3 (3)")
+	assert.Equal(t, "# second, in the other", scriptIn(b))
+
+	assert.Contains(t, tab.Open(t, tab.Projector, base, "playground.html#link=%25").Text(".message"), "holds no script")
+}
+
+func TestBadScriptsEndWithAMessage(t *testing.T) {
+	b := tab.Open(t, tab.Projector, host(t), "playground.html")
+	const markup = "<img src=x onerror=alert(1)>"
+	locking := func(line string) string { return "def lock(me):\n    " + line + "\ndef unlock(me):\n    pass" }
+	for script, want := range map[string]string{
+		"import time":                                    "Line 1 Starlark has no import",
+		locking(`redis("SET", KEY)`):                     "Line 2 Redis refused SET",
+		locking("while True: pass"):                      "Line 2 this looks like an endless loop",
+		locking("[0] * 1000000000"):                      "Line 2 this needs too much memory",
+		locking(`redis("EVAL", "while true do end", 0)`): "Lua script",
+		locking(`redis("EVAL", "local s = 'x' while true do s = s .. s end", 0)`): "Lua script",
+		locking(`redis("` + markup + `")`):                                        "Redis refused " + markup,
+		strings.Repeat("# long\n", 20_000):                                        "longer than the limit of 64 KB",
+	} {
+		paste(b, script)
+		assert.Contains(t, runScript(b), want)
+		assert.Equal(t, script, scriptIn(b))
+	}
+
+	paste(b, locking(`redis("SET", "`+markup+`", "`+markup+`")`))
+	assert.Contains(t, runScript(b), "found")
+	assert.Zero(t, b.Count("main img"))
+}
+
+func TestStopEndsARunAndKeepsTheText(t *testing.T) {
+	b := tab.Open(t, tab.Projector, host(t), "playground.html")
+	const slow = "def lock(me):\n    while True:\n        redis('INCR', 'n')\n        for i in range(20000): pass\ndef unlock(me):\n    pass"
+	paste(b, slow)
+	b.Click(".workbench .run")
+	b.Click(".workbench .stop")
+	assert.Contains(t, awaitRun(b), "Stopped")
+	assert.Equal(t, slow, scriptIn(b))
+	choose(b, "v2")
+	assert.Contains(t, runScript(b), "1 bug found")
+}
+
+func TestAWhatIfOpensInThePlaygroundFromADisk(t *testing.T) {
+	b := tab.Open(t, tab.Projector, (&url.URL{Scheme: "file", Path: filepath.ToSlash(built)}).String(), "/11-what-if.html")
+	assert.Equal(t, 8, b.Count(`main a[href*="#start="]`))
+	follow(b, `a[href$="#start=extend-first"]`)
+	assert.Contains(t, scriptIn(b), "GETEX")
+	runScript(b)
+	assert.Contains(t, b.Text(".bugs"), "split-release")
+}
+
+// With -v, this logs how long each takes from the press of Run.
+func TestEachLessonInThePlayground(t *testing.T) {
+	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=blank")
+	runScript(b) // the engine has loaded while the reader read
+	for lesson, hasBug := range map[string]bool{"v1": true, "v2": true, "v3": true, "v4": false, "v5": false} {
+		choose(b, lesson)
+		tab.Eval[bool](b, `window.firstBug = 0, window.pressed = performance.now(), document.querySelector(".run").click(),
+			new MutationObserver(() => { firstBug ||= performance.now() - pressed; }).observe(document.querySelector(".bugs"), {childList: true}), true`)
+		said := awaitRun(b)
+		t.Logf("%s: first bug after %.0f ms, all after %.0f ms", lesson, tab.Eval[float64](b, "firstBug"), tab.Eval[float64](b, "performance.now() - pressed"))
+		assert.Equal(t, !hasBug, strings.Contains(said, "No bug found"), "%s: %s", lesson, said)
+	}
+}
