@@ -26,6 +26,7 @@ var adapters = map[string]func(){
 	"blocking": blockingAdapter,
 	"watch":    watchAdapter,
 	"inline":   inlineAdapter,
+	"fallback": fallbackAdapter,
 	"long-ttl": func() { lease *= 2; serve(take, release) },
 	"fenced-lease": func() {
 		serve(func() error { err := take(); fence = fmt.Sprint(" ", client.Incr(ctx, key+":fence").Val()); return err }, release)
@@ -240,6 +241,20 @@ func inlineAdapter() {
 	}, func() error {
 		call(`EVAL "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end" 1 %s %s`, key, token)
 		return nil
+	})
+}
+
+// fallbackAdapter waits for replicas, and tries a newer server's commands first.
+// It loads its script only once.
+func fallbackAdapter() {
+	sha := client.ScriptLoad(ctx, `if redis.call("GET", KEYS[1]) == ARGV[1] then redis.call("DEL", KEYS[1]) end return 1`).Val()
+	serve(func() error { return errors.Join(take(), client.Wait(ctx, 1, 0).Err()) }, func() error {
+		for _, command := range [][]any{{"DELIFEQ", key, token}, {"SET", key, "", "IFEQ", token, "PX", 1}, {"FCALL", "release", 1, key}} {
+			if err := client.Do(ctx, command...).Err(); !redis.HasErrorPrefix(err, "unknown command") && !redis.HasErrorPrefix(err, "syntax error") {
+				return err
+			}
+		}
+		return client.EvalSha(ctx, sha, []string{key}, token).Err()
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -140,16 +141,19 @@ func TestLessonsFailAsInTheSimulation(t *testing.T) {
 
 func TestOrdinaryClientsWorkOnBothServers(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t, "user racer on >"+password+" ~lockrace:* resetchannels &lockrace:* "+
-		"+@read +@write +@scripting +@transaction +@pubsub +time +ping +echo -@dangerous")
-	_, err := server.Do("MSET", "test", "safe", "theirs", "safe")
+	manual, err := os.ReadFile("../../../docs/reference/check.md")
+	require.NoError(t, err)
+	rights := regexp.MustCompile(`ACL SETUSER racer on >PASSWORD (.*)`).FindStringSubmatch(string(manual))[1]
+	server := redistest.Start(t, "user racer on >"+password+" "+rights)
+	_, err = server.Do("MSET", "test", "safe", "theirs", "safe")
 	require.NoError(t, err)
 	url := "redis://racer:" + password + "@" + server.Addr()
 
 	cases := map[string]string{}
-	for _, client := range []string{"pubsub", "blocking", "watch", "inline"} {
+	for _, client := range []string{"pubsub", "blocking", "watch", "inline", "fallback"} {
 		cases[client+" embedded"], cases[client+" real"] = "-- SELF "+client, "--redis "+url+" -- SELF "+client
 	}
+	cases["database 5, real"] = "--redis " + url + "/5 -- SELF watch"
 	together(t, cases, func(t *testing.T, name, args string) {
 		var environ []string
 		if strings.HasSuffix(name, "real") {

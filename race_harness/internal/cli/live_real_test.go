@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -64,8 +65,11 @@ func TestLiveLeavesTheServerAsItWas(t *testing.T) {
 }
 
 func TestLiveLogsIn(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/reference/real-redis.md")
+	require.NoError(t, err)
+	rights := regexp.MustCompile(`ACL SETUSER racer on >PASSWORD (.*)`).FindStringSubmatch(string(manual))[1]
 	server := redistest.Start(t, "requirepass hunter/2@",
-		"user ann on >hunter3 ~lockrace:* +@read +@write +@scripting +select -@dangerous +time +ping +echo +@pubsub resetchannels &dlock:wake:*",
+		"user ann on >hunter3 "+rights,
 		"user bob on >hunter4 ~lockrace:* +@read +@write +eval -@dangerous",
 		"user cat on >hunter5 ~* +@all -@scripting",
 		"user dan on >hunter6 ~* +@all -del",
@@ -74,6 +78,8 @@ func TestLiveLogsIn(t *testing.T) {
 
 	racesWell(t, "redis://:hunter/2@"+at)
 	racesWell(t, "redis://ann:hunter3"+at+"/5")
+	status, _, errors := execute(t.Context(), t, "run watch-multi calm --redis redis://ann:hunter3"+at)
+	assert.Zero(t, status, errors)
 	status, out, errors := execute(t.Context(), t, "run v5-fenced calm --redis redis://bob:hunter4"+at)
 	assert.Zero(t, status, errors)
 	assert.Contains(t, out, "counter 12")

@@ -71,21 +71,21 @@ func tryLock(t *testing.T, m mutex, want bool) {
 }
 
 // contend takes two contenders through a refusal, an expiry and late releases.
-func contend(t *testing.T, w *twin, a, b mutex) {
+func contend(t *testing.T, w *pair, a, b mutex) {
 	t.Helper()
 	tryLock(t, a, true)
 	tryLock(t, b, false)
 	w.expire()
 	tryLock(t, b, true)
 	for _, m := range []mutex{a, b, b} {
-		_ = m.Unlock(t.Context()) // what each answers is for the twin to compare
+		_ = m.Unlock(t.Context()) // what each answers is for the pair to compare
 	}
 }
 
 func TestCommandsAgree(t *testing.T) {
 	for _, l := range lessons {
 		t.Run(l.name, func(t *testing.T) {
-			w := newTwin(t)
+			w := newPair(t)
 			contend(t, w, l.build(w.pool), l.build(w.pool))
 			assert.ElementsMatch(t, strings.Split(l.sends, ", "), slices.Collect(maps.Keys(w.sent)))
 		})
@@ -93,7 +93,7 @@ func TestCommandsAgree(t *testing.T) {
 }
 
 func TestTakeoverAgrees(t *testing.T) {
-	w := newTwin(t)
+	w := newPair(t)
 	a, b, c := v1.New(w.pool, key, longLease), v1.New(w.pool, key, longLease), v1.NewUnchecked(w.pool, key, longLease)
 	b.Now = func() time.Time { return time.Now().Add(2 * longLease) }
 	c.Now = func() time.Time { return time.Now().Add(4 * longLease) }
@@ -109,7 +109,7 @@ func TestTakeoverAgrees(t *testing.T) {
 }
 
 func TestExplicitLeaseAgrees(t *testing.T) {
-	w := newTwin(t)
+	w := newPair(t)
 	m := v5.New(w.pool, key, longLease)
 	ok, err := m.TryLockFor(t.Context(), 0, longLease/2)
 	require.NoError(t, err)
@@ -121,7 +121,7 @@ func TestExplicitLeaseAgrees(t *testing.T) {
 func TestRenewalAgrees(t *testing.T) {
 	t.Parallel()
 	const lease = 9 * time.Second // a busy machine may be three seconds late with a renewal
-	w := newTwin(t)
+	w := newPair(t)
 	m := v5.New(w.pool, key, lease)
 	tryLock(t, m, true)
 	require.Eventually(t, func() bool { return w.saw("renew → 1") }, time.Minute, 10*time.Millisecond)
@@ -133,14 +133,14 @@ func TestRenewalAgrees(t *testing.T) {
 }
 
 func TestDrawAfterExpiryAgrees(t *testing.T) {
-	w := newTwin(t)
+	w := newPair(t)
 	pool := &redis.Pool{Dial: func() (redis.Conn, error) { return expiring{w}, nil }}
 	tryLock(t, v5.NewFenced(pool, key, longLease), false)
 	assert.True(t, w.saw("draw → 0"))
 }
 
 // expiring lets the lock expire before each command.
-type expiring struct{ *twin }
+type expiring struct{ *pair }
 
 func (e expiring) DoContext(_ context.Context, command string, args ...any) (any, error) {
 	e.expire()
@@ -149,7 +149,7 @@ func (e expiring) DoContext(_ context.Context, command string, args ...any) (any
 
 func TestStoresAgree(t *testing.T) {
 	const big = 1_741_942_800_000_001 // as dlock's fences are: too long for Lua to print
-	w, job := newTwin(t), workload.Workload{}
+	w, job := newPair(t), workload.Workload{}
 	for _, step := range []struct {
 		command []string
 		want    string

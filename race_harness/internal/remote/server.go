@@ -179,7 +179,9 @@ func (s *Server) result(earlier reply, args []string, queued [][]string, replies
 	for _, r := range replies {
 		result.Reply = append(result.Reply, s.wire(s.unwrap(args, queued, r, &result.Calls))...)
 	}
-	result.Calls = slices.CompactFunc(result.Calls, func(_, _ store.Call) bool { return len(replies) > 1 }) // of one SUBSCRIBE
+	if len(replies) > 1 { // of one SUBSCRIBE
+		result.Calls = []store.Call{{Args: args, Reply: result.Reply}}
+	}
 	return result, nil
 }
 

@@ -70,19 +70,21 @@ func Parse(reply []byte) Value {
 // CutCommand takes one command off the front of b. If b does not yet hold a
 // whole command, args is nil and rest is b.
 func CutCommand(b []byte) (args []string, rest []byte, err error) {
-	v, rest, err := Cut(b)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	head, rest, whole := bytes.Cut(b, []byte("\r\n"))
+	count, _ := strconv.Atoi(string(bytes.TrimPrefix(head, []byte("*")))) // 0 if it is no number
+	if !whole {
 		return nil, b, nil
-	}
-	if err != nil || v.Kind != '*' || len(v.Items) == 0 {
+	} else if count < 1 || head[0] != '*' {
 		return nil, b, ErrNotACommand
 	}
-	args = make([]string, len(v.Items))
-	for i, item := range v.Items {
-		if !item.Bulk {
+	for args = make([]string, 0, min(count, len(rest))); len(args) < count; {
+		var arg Value
+		if arg, rest, err = Cut(rest); errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil, b, nil
+		} else if !arg.Bulk {
 			return nil, b, ErrNotACommand
 		}
-		args[i] = item.Text
+		args = append(args, arg.Text)
 	}
 	return args, rest, nil
 }

@@ -137,8 +137,9 @@ func (m *Mini) touch(keys ...string) {
 
 // run runs a plain command, and makes up for where miniredis is not as Redis.
 func (m *Mini) run(args []string, resp3 bool) (reply []byte) {
-	m.client.speak(resp3)
+	m.client.peer.Resp3 = resp3
 	name := strings.ToUpper(args[0])
+	c, known := commands[name]
 	if name == "SPOP" || strings.Contains(name, "RAND") {
 		m.redis.Seed(len(m.keys) + m.now.Nanosecond()) // the same race draws the same
 	}
@@ -151,19 +152,23 @@ func (m *Mini) run(args []string, resp3 bool) (reply []byte) {
 		return resp.AppendNumber(nil, ':', left)
 	case name == "BLMPOP" && len(args) > 2: // miniredis lacks it
 		reply = m.client.do(append([]string{"LMPOP"}, args[2:]...))
-	case has(name, blocks): // in a transaction, it answers nil instead
+	case c.traits&blocks != 0: // in a transaction, it answers nil instead
 		reply = m.client.inTransaction(args, "EXEC")
 	default:
 		reply = m.client.do(args)
+	}
+
+	if resp3 && resp.IsNil(reply) {
+		reply = []byte("_\r\n")
 	}
 
 	call := Call{args, reply}
 	if len(m.watchers) > 0 {
 		m.touch(call.Writes()...)
 	}
-	if has(name, writes|writesIfDone) && name != "XREADGROUP" {
+	if c.traits&(writes|writesIfDone) != 0 {
 		m.named = append(m.named, call.keys()...)
-	} else if !ReadOnly(name) { // any key may have changed
+	} else if !known { // any key may have changed
 		for _, key := range m.keys {
 			m.named = append(m.named, key.Name)
 		}

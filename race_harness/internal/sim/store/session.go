@@ -149,9 +149,9 @@ func (s *miniSession) eval(args []string, readOnly bool) []byte {
 func (s *miniSession) subscribe(args []string) []byte {
 	if s.subscriber == nil {
 		s.subscriber = newClient(s.mini.server, s.push)
+		s.subscriber.peer.Resp3 = s.RESP3
 		s.mini.subscribers = append(s.mini.subscribers, s)
 	}
-	s.subscriber.speak(s.RESP3)
 	reply := s.subscriber.do(args)
 	if Subscribes(args[0]) && !resp.IsError(reply) {
 		s.subscribed = !bytes.HasSuffix(reply, []byte(":0\r\n")) // it ends with the number of subscriptions
@@ -183,8 +183,6 @@ func newClient(to *server.Server, push func([]byte)) *client {
 	c.peer = server.NewPeer(bufio.NewWriterSize(c, 512))
 	return c
 }
-
-func (c *client) speak(resp3 bool) { c.peer.Block(func(*server.Writer) { c.peer.Resp3 = resp3 }) }
 
 func (c *client) do(args []string) []byte {
 	c.capture(true)

@@ -18,9 +18,9 @@ import (
 	"github.com/lockrace/lockrace/race_harness/redistest"
 )
 
-// A twin is a connection that sends each command to both miniredis and a real
+// A pair is a connection that sends each command to both miniredis and a real
 // server, and fails the test unless they answer alike and are left alike.
-type twin struct {
+type pair struct {
 	redis.Conn // the real one
 	t          *testing.T
 	mini       *miniredis.Miniredis
@@ -32,9 +32,9 @@ type twin struct {
 	sent map[string]bool // "SETNX → 0", "release → 1"
 }
 
-func newTwin(t *testing.T) *twin {
+func newPair(t *testing.T) *pair {
 	t.Helper()
-	w := &twin{t: t, mini: miniredis.RunT(t), Conn: redistest.Start(t).Pool().Get(), sent: map[string]bool{}}
+	w := &pair{t: t, mini: miniredis.RunT(t), Conn: redistest.Start(t).Pool().Get(), sent: map[string]bool{}}
 	var err error
 	w.miniConn, err = redis.Dial("tcp", w.mini.Addr())
 	require.NoError(t, err)
@@ -44,7 +44,7 @@ func newTwin(t *testing.T) *twin {
 	return w
 }
 
-func (w *twin) Do(command string, args ...any) (any, error) {
+func (w *pair) Do(command string, args ...any) (any, error) {
 	if command == "" { // a pool's flush
 		return nil, nil
 	}
@@ -63,13 +63,13 @@ func (w *twin) Do(command string, args ...any) (any, error) {
 	return reply, err
 }
 
-func (w *twin) DoContext(_ context.Context, command string, args ...any) (any, error) {
+func (w *pair) DoContext(_ context.Context, command string, args ...any) (any, error) {
 	return w.Do(command, args...)
 }
 
-func (w *twin) ReceiveContext(context.Context) (any, error) { return w.Receive() }
-func (*twin) Close() error                                  { return nil }
-func (*twin) Err() error                                    { return nil }
+func (w *pair) ReceiveContext(context.Context) (any, error) { return w.Receive() }
+func (*pair) Close() error                                  { return nil }
+func (*pair) Err() error                                    { return nil }
 
 func outcome(reply any) string {
 	switch reply := reply.(type) {
@@ -84,7 +84,7 @@ func outcome(reply any) string {
 	}
 }
 
-func (w *twin) compareKeys(after string) {
+func (w *pair) compareKeys(after string) {
 	names, err := redis.Strings(w.Conn.Do("KEYS", "*"))
 	assert.NoError(w.t, err)
 	assert.ElementsMatch(w.t, names, w.mini.Keys(), "the keys after %s", after)
@@ -102,7 +102,7 @@ func (w *twin) compareKeys(after string) {
 }
 
 // expire has the lock's TTL run out now, on both servers.
-func (w *twin) expire() {
+func (w *pair) expire() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.mini.SetTTL(key, time.Millisecond)
@@ -113,7 +113,7 @@ func (w *twin) expire() {
 }
 
 // saw reports whether a command or script has had this outcome.
-func (w *twin) saw(what string) bool {
+func (w *pair) saw(what string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.sent[what]
