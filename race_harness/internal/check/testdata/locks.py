@@ -12,7 +12,8 @@ client = redis.Redis.from_url(os.environ["LOCKRACE_REDIS_URL"])
 KEY = os.environ["LOCKRACE_KEY"]
 LEASE_MS = int(os.environ["LOCKRACE_LEASE_MS"])
 IF_OWNER = "if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end "
-RELEASE = client.register_script(IF_OWNER + "return redis.call('DEL', KEYS[1])")
+RELEASE = client.register_script(
+    IF_OWNER + "return redis.call('DEL', KEYS[1])")
 RENEW = client.register_script(
     IF_OWNER + "return redis.call('PEXPIRE', KEYS[1], ARGV[2])")
 
