@@ -41,6 +41,40 @@ func TestNothingCoversTheStepOrTheControls(t *testing.T) {
 	})
 }
 
+func TestNoRowPrintsOverTheNext(t *testing.T) {
+	const spills = `[...document.querySelectorAll("[data-step]")].filter((row) => [...row.querySelectorAll(".words, .source, .time b")]
+		.some((part) => part.getBoundingClientRect().bottom > row.getBoundingClientRect().bottom + 1)).map((row) => row.innerText)`
+	b := open(t, "")
+	races := b.races(`.verdicts a[data-scenario="slow-work"], .verdicts a[data-lock="v5-fenced"]`)
+	for _, screen := range []tab.Screen{tab.Phone, tab.OldProjector, tab.Projector} {
+		b.Resize(screen)
+		for _, race := range append(races, slowRelease+"&vs=v4") {
+			b.visit(race)
+			assert.Empty(t, eval[[]string](b, spills), "%s on %v", race, screen)
+		}
+	}
+}
+
+func TestTheLegendExplainsEveryLookOfACell(t *testing.T) {
+	const looks = `[...new Set([...document.querySelectorAll(%q)].map((e) => e.className))]`
+	b := open(t, "all=1")
+	assert.Subset(t, append(eval[[]string](b, looks, ".key dt"), "verdict ok"), eval[[]string](b, looks, ".verdicts a"))
+}
+
+func TestHighlightingKeepsEveryLetterOnItsLine(t *testing.T) {
+	b := open(t, "")
+	const highlight = `modules["lib/highlight.js"].highlight(%q, %q)`
+	assert.Equal(t, [][][2]string{
+		{{"keyword", "func"}, {"", " "}, {"function", "f"}, {"", "() { "}, {"comment", `// "é"`}},
+		{},
+		{{"", "\tx := "}, {"literal", "`a"}},
+		{{"literal", "// b`"}, {"", ` # "unclosed`}},
+	}, eval[[][][2]string](b, highlight, "v2/lock.go", "func f() { // \"é\"\r\n\r\n\tx := `a\r\n// b` # \"unclosed\n"))
+	assert.Equal(t, [][][2]string{{{"keyword", "return"}, {"", " "}, {"literal", `"#"`}, {"", " "}, {"comment", "# 1"}}},
+		eval[[][][2]string](b, highlight, "mine.star", `return "#" # 1`))
+	assert.Equal(t, [][][2]string{{{"", "if 1"}}}, eval[[][][2]string](b, highlight, "constructor", "if 1"))
+}
+
 func TestEveryKeyInRedisCanBeRead(t *testing.T) {
 	onBothScreens(t, "lock=v5-fenced&scenario=pause", func(t *testing.T, b page) {
 		b.show("redis")
@@ -55,19 +89,23 @@ func TestEveryKeyInRedisCanBeRead(t *testing.T) {
 }
 
 // contrast is a script that returns the lowest WCAG contrast ratio of the text in
-// some elements, each against the nearest background behind it.
+// some elements, each as faint as it is drawn, against the nearest background behind it.
 const contrast = `(() => {
-	const light = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map((c) => c / 255)
-		.map((c) => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
+	const channels = (colour) => colour.match(/[\d.]+/g).slice(0, 3).map((c) => c / 255);
+	const light = (rgb) => rgb.map((c) => c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4)
 		.reduce((sum, c, i) => sum + c * [0.2126, 0.7152, 0.0722][i], 0.05);
 	const behind = (e) => getComputedStyle(e).backgroundColor.startsWith("rgb(") ? getComputedStyle(e).backgroundColor : behind(e.parentNode);
+	const opacity = (e) => e ? getComputedStyle(e).opacity * opacity(e.parentElement) : 1;
 	return Math.min(...[...document.querySelectorAll(%q)].map((e) => {
-		const ratio = light(getComputedStyle(e).color) / light(behind(e));
-		return Math.max(ratio, 1 / ratio) })) })()`
+		const paper = channels(behind(e));
+		const ink = channels(getComputedStyle(e).color).map((c, i) => paper[i] + (c - paper[i]) * opacity(e));
+		return Math.max(light(ink) / light(paper), light(paper) / light(ink)) })) })()`
 
 func TestLightAndDarkAreBothLegible(t *testing.T) {
 	b := open(t, "")
 	b.Click(cell("v5-fenced", "pause"))
+	b.Press(kb.Home, kb.ArrowRight)
+	assert.Positive(t, b.Count(".ahead .mark"), "rows to come must be legible too")
 	const paper = `Number(getComputedStyle(document.body).backgroundColor.match(/\d+/)[0])`
 	for scheme, brightness := range map[string]int{"light": 255, "dark": 0} {
 		b.Prefer(scheme)

@@ -1,6 +1,8 @@
 package browser
 
 import (
+	"cmp"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -64,10 +66,13 @@ func (b page) tells() int {
 }
 
 func TestNoAddressGivesAHiddenVerdictAway(t *testing.T) {
-	b := open(t, "predict=1&all=1")
+	b, premises := open(t, "predict=1&all=1"), map[string]string{}
 	for _, race := range b.races(".verdicts a") {
 		b.visit(race + "&view=whole&step=28&predict=1")
 		require.Zero(t, b.tells(), race)
+		_, scenario, _ := strings.Cut(race, "&")
+		premises[scenario] = cmp.Or(premises[scenario], b.Text("#premise"))
+		require.Equal(t, premises[scenario], b.Text("#premise"), "the heading is the same for every lock: %s", race)
 		require.Regexp(t, `^What happens next\? .* step \d+$`, b.Text(".conclusion")+" "+b.Text(".count"), race)
 	}
 

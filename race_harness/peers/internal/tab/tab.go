@@ -52,8 +52,9 @@ type Screen struct{ Width, Height int64 }
 
 // The screens that every page must suit.
 var (
-	Projector = Screen{1280, 720}
-	Phone     = Screen{390, 844}
+	Projector    = Screen{1280, 720}
+	OldProjector = Screen{1024, 768}
+	Phone        = Screen{390, 844}
 )
 
 // A Tab fails its test if the page logs anything, throws, or asks for anything
