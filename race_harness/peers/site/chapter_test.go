@@ -88,13 +88,13 @@ func TestTheMenuAndTheGlossaryKeepTheReadersPlace(t *testing.T) {
 	for _, screen := range []tab.Screen{tab.Phone, tab.OldProjector} {
 		b := tab.Open(t, screen, host(t), "03-token-owner.html")
 		b.Click(".forward")
-		b.Await(`history.state`)
+		b.Await(`history.state !== null`)
 		const place = `Math.round(scrollY) + " " + document.querySelector(".count").innerText`
 		before := tab.Eval[string](b, place)
 		require.Regexp(t, `^\d{3,} 2 of`, before)
 
 		b.Click(`.bar a[href="glossary.html"]`)
-		b.Await(`%s?.querySelector(".find")`, glossary)
+		b.Await(`!!%s?.querySelector(".find")`, glossary)
 		tab.Eval[bool](b, `Object.assign(%s.querySelector(".find"), {value: "看门狗"}).dispatchEvent(new Event("input"))`, glossary)
 		assert.Regexp(t, `^watchdog[^|]*$`, tab.Eval[string](b, `[...%s.querySelectorAll("tbody tr:not([hidden])")].map((row) => row.innerText).join("|")`, glossary))
 		b.Press(kb.Escape)

@@ -26,8 +26,8 @@ type sight struct {
 // clickThrough is a script that presses PageDown to the end, and returns each sight.
 const clickThrough = `(() => {
 	const sights = [];
-	for (let last; last !== document.querySelector(".count").innerText; dispatchEvent(new KeyboardEvent("keydown", {key: "PageDown"}))) {
-		last = document.querySelector(".count").innerText;
+	for (let last; last !== document.querySelector("footer .count").innerText; dispatchEvent(new KeyboardEvent("keydown", {key: "PageDown"}))) {
+		last = document.querySelector("footer .count").innerText;
 		const [screen, ...others] = document.querySelectorAll(".screen:not([hidden])");
 		const texts = [...screen.querySelectorAll(":not(.dot)")].filter((e) => e.checkVisibility() && [...e.childNodes].some((n) => n.data?.trim()));
 		const row = screen.querySelector("[aria-current]")?.getBoundingClientRect();

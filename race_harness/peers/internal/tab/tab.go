@@ -35,6 +35,7 @@ func Main(m *testing.M) error {
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		// Each tab would otherwise load the address bar's own pages, which cost more than ours.
 		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI"),
+		chromedp.Flag("disable-back-forward-cache", true), // chromedp loses a page that comes back out of it
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))...)
 	defer stop()
 	var quit context.CancelFunc
