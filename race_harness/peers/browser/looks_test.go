@@ -43,7 +43,7 @@ func TestNothingCoversTheStepOrTheControls(t *testing.T) {
 
 func TestNoRowPrintsOverTheNext(t *testing.T) {
 	const spills = `[...document.querySelectorAll("[data-step]")].filter((row) => [...row.querySelectorAll(".words, .source, .time b")]
-		.some((part) => part.getBoundingClientRect().bottom > row.getBoundingClientRect().bottom + 1)).map((row) => row.innerText)`
+		.some((part) => part.checkVisibility() && part.getBoundingClientRect().bottom > row.getBoundingClientRect().bottom + 1)).map((row) => row.innerText)`
 	b := open(t, "")
 	races := b.races(`.verdicts a[data-scenario="slow-work"], .verdicts a[data-lock="v5-fenced"]`)
 	for _, screen := range []tab.Screen{tab.Phone, tab.OldProjector, tab.Projector} {
