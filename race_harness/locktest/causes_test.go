@@ -3,7 +3,6 @@ package locktest_test
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,11 +35,10 @@ func TestAStallDoesNotHideABugThatNeedsNoFault(t *testing.T) {
 	assert.Equal(t, []string{"forced-entry"}, found.Causes)
 }
 
-func TestFindingsAreComparable(t *testing.T) {
-	first := locktest.Explore(t, plain.new, locktest.Quiet())
-	require.NotEmpty(t, first.Findings)
-	again := locktest.Explore(t, plain.new, locktest.Quiet())
-	assert.True(t, slices.Equal(first.Findings, again.Findings))
+func TestAFindingThatIsNotThereHasNoCauses(t *testing.T) {
+	f, found := locktest.Search{}.Found(locktest.Deadlock)
+	assert.False(t, found)
+	assert.Empty(t, f.Causes)
 }
 
 // sharedToken checks before it deletes, but every worker's token is the same.
@@ -61,7 +59,7 @@ func TestOneTokenForAllIsNotBlamedOnTheRelease(t *testing.T) {
 	} {
 		v := locktest.Run(t, "slow-work", newLock, small...)
 		assert.Equal(t, []string{"lease-too-short", "shared-token"}, v.Causes)
-		assert.Contains(t, oneLine(v.Story), "The cure for the foreign delete: v3 makes a new random token")
+		assert.Contains(t, oneLine(v.Story), "The cure for the foreign delete: make a new random token")
 	}
 }
 

@@ -6,8 +6,8 @@
 //			return mylock.New(env.Pool, env.Key, env.Lease)
 //		}
 //		locktest.Run(t, "slow-release", newLock).Expect(t) // no failure
-//		for _, f := range locktest.Explore(t, newLock).Findings {
-//			t.Log(f.Kind, f.Schedule)
+//		for _, f := range locktest.Explore(t, newLock).Bugs {
+//			t.Error(f.Causes[0], f.Schedule)
 //		}
 //	}
 //
@@ -77,8 +77,8 @@ func Scenarios() []string {
 // Run races a lock through one scenario. Each of 10 workers makes its own
 // Locker and then, 10 times: Lock, GET test, work, SET test, Unlock.
 //
-// It also calls newLock for a short trial race before, and for small races
-// after, to find the story.
+// It also calls newLock for small races before, to find where the fault does most
+// harm, and after, to find the story.
 func Run(t *testing.T, scenarioName string, newLock func(Env) Locker, opts ...Option) Verdict {
 	t.Helper()
 	o := newOptions(t, newLock, opts)
@@ -88,7 +88,7 @@ func Run(t *testing.T, scenarioName string, newLock func(Env) Locker, opts ...Op
 	check(t, err)
 
 	v := verdictOf(outcome, story)
-	if v.OK() && v.Overlaps == 0 {
+	if v.OK() && len(v.Failures) == 0 {
 		o.tell(t, text.Heading(story))
 	} else {
 		o.tell(t, "\n"+v.Story+"\n")

@@ -23,6 +23,7 @@ type options struct {
 	work    *time.Duration
 	bounds  search.Bounds
 	timeout time.Duration
+	bounded bool // an option has set one of the bounds
 	quiet   bool
 	err     error
 }
@@ -43,7 +44,7 @@ func newOptions(t *testing.T, newLock func(Env) Locker, opts []Option) options {
 func (o options) raceAgainst(s scenario.Scenario) race.Race {
 	r := o.race.Race(o.lock, s)
 	if o.work != nil {
-		r.Work = *o.work
+		return r.WithWork(*o.work)
 	}
 	return r
 }
@@ -67,12 +68,14 @@ func WithName(name string) Option {
 
 // WithWorkers sets the number of contenders: for Run 1 to 100 (default 10),
 // for Explore 1 to 8 (default 2).
-func WithWorkers(n int) Option { return func(o *options) { o.race.Workers, o.bounds.Workers = n, n } }
+func WithWorkers(n int) Option {
+	return func(o *options) { o.race.Workers, o.bounds.Workers, o.bounded = n, n, true }
+}
 
 // WithIncrements sets each worker's increments: for Run 1 to 1000 (default 10),
 // for Explore 1 to 10 (default 1).
 func WithIncrements(n int) Option {
-	return func(o *options) { o.race.Increments, o.bounds.Increments = n, n }
+	return func(o *options) { o.race.Increments, o.bounds.Increments, o.bounded = n, n, true }
 }
 
 // WithLease sets Env.Lease, by which the faults are timed: 100 ms to an hour.
@@ -91,7 +94,8 @@ func WithServers(n int) Option {
 }
 
 // WithWork sets the time between a holder's read and its write in Run. The
-// default is 10 ms, or 1.5 leases in slow-work.
+// default is 10 ms, or in slow-work 1.5 leases; if the lock asks Redis for a
+// longer TTL than its lease, 1.5 times that.
 func WithWork(d time.Duration) Option { return func(o *options) { o.work = &d } }
 
 // WithSeed picks another interleaving for Run. The default is 1.
@@ -99,17 +103,19 @@ func WithSeed(seed int64) Option { return func(o *options) { o.race.Seed = seed 
 
 // WithPreemptions bounds how often, in one schedule, Explore switches away from
 // a worker that could go on. The default is 2.
-func WithPreemptions(n int) Option { return func(o *options) { o.bounds.Preemptions = n } }
+func WithPreemptions(n int) Option {
+	return func(o *options) { o.bounds.Preemptions, o.bounded = n, true }
+}
 
 // WithFaults bounds the faults in one of Explore's schedules. The default is 1.
-func WithFaults(n int) Option { return func(o *options) { o.bounds.Faults = n } }
+func WithFaults(n int) Option { return func(o *options) { o.bounds.Faults, o.bounded = n, true } }
 
-// WithFaultKinds chooses Explore's faults from "stall", "crash", "drop", "skew"
-// and "forget". The default is all but "forget".
+// WithFaultKinds chooses Explore's faults from "stall", "crash", "drop", "lose",
+// "skew", "lag" and "forget". The default is all but "forget".
 func WithFaultKinds(kinds ...string) Option {
 	return func(o *options) {
 		parsed, err := search.ParseFaultKinds(kinds)
-		o.bounds.FaultKinds, o.err = parsed, errors.Join(o.err, err)
+		o.bounds.FaultKinds, o.bounded, o.err = parsed, true, errors.Join(o.err, err)
 	}
 }
 

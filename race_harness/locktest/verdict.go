@@ -15,10 +15,12 @@ import (
 
 // The kinds of [Failure] and [Finding].
 const (
-	LostUpdate    = "lost_update"    // By's write undid Victim's
-	ForeignDelete = "foreign_delete" // By deleted Victim's lock
-	Deadlock      = "deadlock"       // Victim waits for ever; By, if anyone, has the lock
-	Overlap       = "overlap"        // By got in while Victim thought it held the lock
+	LostUpdate     = "lost_update"     // By's write undid Victim's
+	ForeignDelete  = "foreign_delete"  // By deleted Victim's lock
+	Deadlock       = "deadlock"        // Victim waits for ever; By, if anyone, has the lock
+	Overlap        = "overlap"         // By got in while Victim thought it held the lock
+	NotReleased    = "not_released"    // By's Unlock met no fault, but its lock still keeps the others out
+	ForeignRenewal = "foreign_renewal" // By had lost the lock, and renewed Victim's
 )
 
 // A Failure is a property that broke, and between which workers.
@@ -51,8 +53,9 @@ type Verdict struct {
 	// outcome, whose workers need not be those that Failures name.
 	Story string
 
-	// Tried is false if the scenario's fault found nothing to strike. OK then
-	// says nothing about that fault. calm and slow-work are always tried.
+	// Tried is false if the scenario's fault found nothing to strike, or no other
+	// worker came to the lock while it lasted. OK then says nothing about that fault.
+	// calm and slow-work are always tried.
 	Tried bool
 	// Causes names every cause behind the failures, such as "split-release".
 	// docs/reference/causes.md lists them.
@@ -67,7 +70,7 @@ func verdictOf(o race.Outcome, story view.Race) Verdict {
 		LostUpdates: v.LostUpdates, ForeignDeletes: v.ForeignDeletes, Overlaps: v.Overlaps, FailedUnlocks: v.FailedUnlocks,
 		Deadlocked: v.Deadlocked, Livelocked: v.Livelocked,
 		Faults: v.Faults, Writes: v.Writes, Counter: v.Counter, Elapsed: v.Elapsed, Story: text.Plain(text.Race(story)),
-		Tried: o.Tried, Causes: o.Diagnosis.Names(), untried: !o.Tried,
+		Tried: o.Tried, Causes: v.CauseNames(), untried: !o.Tried,
 	}
 	for _, f := range v.Firsts {
 		out.Failures = append(out.Failures, Failure{string(f.Kind), f.By.String(), f.Victim.String()})
@@ -89,16 +92,19 @@ func (v Verdict) OK() bool { return v.counts().OK() }
 // String sums the verdict up in a sentence.
 func (v Verdict) String() string { return view.Summary(v.counts(), !v.untried) }
 
-// Expect fails t unless the harmful Failures, all but Overlap, are exactly
-// those given, in order. With none given, it demands that the race was OK.
+// Expect fails t unless the harmful Failures (LostUpdate, ForeignDelete and
+// Deadlock) are exactly those given, in order. With none given, it demands that
+// the race was OK. It also fails t if the scenario was not tried.
 //
 // With LOCKRACE_STRICT=1 in the environment it always demands that, so that a
 // test which pins a known flaw goes red.
 func (v Verdict) Expect(t *testing.T, want ...Failure) {
 	t.Helper()
-	got := slices.DeleteFunc(slices.Clone(v.Failures), func(f Failure) bool { return f.Kind == Overlap })
+	got := slices.DeleteFunc(slices.Clone(v.Failures), func(f Failure) bool { return !analysis.Kind(f.Kind).Harmful() })
 	strict, _ := strconv.ParseBool(os.Getenv("LOCKRACE_STRICT")) // unset or anything else: not strict
 	switch {
+	case v.untried:
+		t.Errorf("the scenario was not tried, so it shows nothing about its fault: %v", v)
 	case strict || len(want) == 0:
 		if !v.OK() {
 			t.Errorf("want a correct lock, got %v", v)

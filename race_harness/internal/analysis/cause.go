@@ -3,7 +3,6 @@ package analysis
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
@@ -17,14 +16,19 @@ type Cause string
 const (
 	NoLock           Cause = "no-lock"
 	NoExpiry         Cause = "no-expiry"
+	FalseGrant       Cause = "false-grant"
+	ForcedEntry      Cause = "forced-entry"
+	RemovedByWaiter  Cause = "removed-by-waiter"
+	ClientClock      Cause = "client-clock"
+	SharedToken      Cause = "shared-token"
 	UncheckedRelease Cause = "unchecked-release"
 	SplitRelease     Cause = "split-release"
-	SharedToken      Cause = "shared-token"
-	LeaseTooShort    Cause = "lease-too-short"
+	ReleaseMisses    Cause = "release-misses"
+	UncheckedRenewal Cause = "unchecked-renewal"
+	SplitRenewal     Cause = "split-renewal"
 	LeaseTooLong     Cause = "lease-too-long"
+	LeaseTooShort    Cause = "lease-too-short"
 	PausedHolder     Cause = "paused-holder"
-	ClientClock      Cause = "client-clock"
-	ForcedEntry      Cause = "forced-entry"
 	LockForgotten    Cause = "lock-forgotten"
 	EndlessRenewal   Cause = "endless-renewal"
 )
@@ -43,44 +47,73 @@ const Unknown Cause = "unknown"
 
 // Causes lists the causes.
 var Causes = []Cause{
-	NoLock, NoExpiry, UncheckedRelease, SplitRelease, SharedToken, LeaseTooShort, LeaseTooLong,
-	PausedHolder, ClientClock, ForcedEntry, LockForgotten, EndlessRenewal,
+	NoLock, NoExpiry, FalseGrant, ForcedEntry, RemovedByWaiter, ClientClock, SharedToken,
+	UncheckedRelease, SplitRelease, ReleaseMisses, UncheckedRenewal, SplitRenewal,
+	LeaseTooLong, LeaseTooShort, PausedHolder, LockForgotten, EndlessRenewal,
 	UnlockWithoutLock, LockBypassed, DifferentKeys, EarlyUnlock, EarlyRead, Unknown,
 }
 
-// A Reason is a cause at work in one race: between whom, and when.
+// A Form tells apart the ways in which one cause can come about.
+type Form int
+
+// The forms, and the causes that have them.
+const (
+	Usual       Form = iota
+	Hung             // PausedHolder: it hung, and was not cut off
+	Early            // LeaseTooShort: the lock lasted less than the lease that was asked for
+	TTLRemoved       // NoExpiry: the key had a TTL, until a command took it away
+	SlowClock        // ClientClock: the holder's clock is behind, not the contender's ahead
+	InLock           // SharedToken, UncheckedRenewal, EndlessRenewal: by a worker that waits
+	InRenewal        // SharedToken
+	NextHold         // SharedToken, UncheckedRelease, SplitRelease: against its own worker's next hold
+	NoLonger         // FalseGrant: the lock had been granted, but was gone again
+	Minority         // FalseGrant: too few servers had granted it
+	NothingSent      // ReleaseMisses: Unlock sent no command
+	AfterUnlock      // EndlessRenewal: the renewals go on after Unlock
+	LockFailed       // LockBypassed: its Lock had failed
+)
+
+// A Reason is a cause at work in one race: between whom, and by which step.
 type Reason struct {
 	Cause  Cause
+	Form   Form
 	Holder history.Worker // whose lock it was, or Nobody
 	By     history.Worker // who acted, or Nobody
-	Event  int            // the index of the event that shows it
-	At     time.Duration
-	// InRenewal says that By acted while it renewed its lease, not in a call.
-	InRenewal bool
+	// Event is the command that is to blame or, if none is, the event that shows the cause.
+	Event history.Event
+	Span  time.Duration // how long the lock lasted, or would last
 
-	words string // with the placeholders {holder} and {by}
+	index int // when it took effect
 }
 
-// String says what happened, as a clause: "A's lease ran out while it was cut
-// off". For Unknown it says nothing.
-func (r Reason) String() string {
-	return strings.NewReplacer("{holder}", r.Holder.String(), "{by}", r.By.String()).Replace(r.words)
+// IsBug reports whether the lock could do better. The other reasons are limits,
+// which every lease has.
+func (r Reason) IsBug() bool {
+	switch r.Cause {
+	case PausedHolder, LockForgotten:
+		return false
+	case LeaseTooShort:
+		return r.Form == Early
+	case EndlessRenewal:
+		return r.Form == AfterUnlock
+	default:
+		return true
+	}
 }
 
-// A moment is a place in the history.
-type moment struct {
-	event int
-	at    time.Duration
+func (m *moment) reason(cause Cause, holder, by history.Worker) Reason {
+	return Reason{Cause: cause, Holder: holder, By: by, Event: m.Event, index: m.index}
 }
 
-func (m moment) reason(cause Cause, holder, by history.Worker, words string) Reason {
-	return Reason{Cause: cause, Holder: holder, By: by, Event: m.event, At: m.at, words: words}
+func (r Reason) as(form Form) Reason {
+	r.Form = form
+	return r
 }
 
 // tidy orders reasons by time and keeps the latest of each cause. One mistake
 // can set off the next for as long as a race lasts.
 func tidy(reasons []Reason) (kept []Reason) {
-	byTime := func(a, b Reason) int { return cmp.Compare(a.Event, b.Event) }
+	byTime := func(a, b Reason) int { return cmp.Compare(a.index, b.index) }
 	for _, r := range slices.SortedStableFunc(slices.Values(reasons), byTime) {
 		kept = append(slices.DeleteFunc(kept, func(old Reason) bool { return old.Cause == r.Cause }), r)
 	}

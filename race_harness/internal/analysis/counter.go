@@ -2,74 +2,88 @@ package analysis
 
 import "github.com/lockrace/lockrace/race_harness/internal/history"
 
+// counter is what is known of the key that the lock protects.
+type counter struct {
+	value     int64
+	lastWrite access
+	issued    map[string][]history.Worker // shipment numbers
+}
+
 // An access is a read or a write of the counter, and where its worker stood.
 type access struct {
-	when   moment
+	*moment
 	hold   *hold
 	inside bool // between a Lock that succeeded and its Unlock
 	failed bool // its latest Lock had failed
 	unused bool // it had let go of the lock without writing
 }
 
-func (o *Observer) access(w history.Worker) access {
-	h, phase := o.workers[w].hold, o.states[w].Phase
-	inside, owed := phase == history.Holding, o.workers[w].owed
+func (a *Analysis) access() access {
+	w, phase := &a.workers[a.step.Worker], a.States[a.step.Worker].Phase
+	inside := phase == history.Holding
 	return access{
-		when: o.now, hold: h, inside: inside, unused: owed > 1 || owed == 1 && !inside,
-		failed: h.called && !h.entered && phase != history.Locking,
+		moment: a.now(), hold: w.hold, inside: inside, unused: w.owed > 1 || w.owed == 1 && !inside,
+		failed: w.hold.called != nil && w.hold.entered == nil && phase != history.Locking,
+	}
+}
+
+func (a *Analysis) followCounter() {
+	s, c := &a.step, &a.counter
+	if s.Worker == history.Nobody {
+		return
+	}
+	w := &a.workers[s.Worker]
+	switch {
+	case s.Kind == history.Read:
+		w.read = a.access()
+	case s.Wrote():
+		write := a.access()
+		if c.lastWrite.moment != nil && s.Number <= c.value {
+			a.fail(LostUpdate, s.Worker, c.lastWrite.Worker, a.whyStale(w.read, write, c.lastWrite)...)
+		}
+		c.value, c.lastWrite = s.Number, write
+		if s.Issued != "" {
+			c.issued[s.Issued] = append(c.issued[s.Issued], s.Worker)
+		}
+	}
+	// A write whose request or reply is lost is not sent again, nor one whose read was.
+	abandoned := s.Kind == history.Lost && s.Use != history.Plain || s.Kind == history.Dropped && w.read.moment != nil && w.read.index == s.Index-1
+	switch {
+	case s.Kind == history.Locked:
+		w.owed++
+	case s.Kind == history.Write, s.Kind == history.GaveUp, s.Refused, abandoned:
+		w.owed = max(w.owed-1, 0)
 	}
 }
 
 // whyStale explains a write that undid another, which had come after its read.
-func (o *Observer) whyStale(read, write, undone access) []Reason {
-	var reasons []Reason
-	for _, a := range []access{undone, write} {
-		if why := a.whyOutside(); !a.inside && (reasons == nil || reasons[0].Cause != why.Cause) {
+func (a *Analysis) whyStale(read, write, undone access) (reasons []Reason) {
+	for _, outside := range []access{undone, write} {
+		if why := outside.whyOutside(); !outside.inside && (reasons == nil || reasons[0].Cause != why.Cause) {
 			reasons = append(reasons, why)
 		}
 	}
-	switch w := write.hold.worker; {
-	case !write.inside || read.hold == nil || read.inside && read.hold == write.hold:
+	switch {
+	case !write.inside || read.moment == nil || read.inside && read.hold == write.hold:
 	case read.unused:
 		reasons = append(reasons, read.whyOutside())
 	default:
-		reasons = append(reasons, read.when.reason(EarlyRead, w, w, "{by} read the counter before it had the lock"))
+		reasons = append(reasons, read.reason(EarlyRead, write.Worker, write.Worker))
 	}
-	if len(reasons) > 0 {
-		return tidy(reasons)
+	if len(reasons) > 0 || write.Worker == undone.Worker {
+		return reasons
 	}
-	if write.hold.worker == undone.hold.worker {
-		return nil
-	}
-	return o.whyTogether(write.hold, undone.hold)
+	return a.whyTogether(write.hold, undone.hold)
 }
 
 // whyOutside explains work that was done without the lock.
 func (a access) whyOutside() Reason {
-	switch w := a.hold.worker; {
-	case a.unused:
-		return a.when.reason(EarlyUnlock, w, w, "{by} unlocked before its write had reached the store")
-	case a.failed:
-		return a.when.reason(LockBypassed, history.Nobody, w, "{by} went on although its Lock had failed")
-	default:
-		return a.when.reason(LockBypassed, history.Nobody, w, "{by} wrote without taking the lock")
-	}
-}
-
-// count follows the counter. Harm that no one event is to blame for, such as a
-// livelock, has no reasons, but it must not pass for a race without a cause.
-func (o *Observer) count(e history.Event) {
-	if e.Wrote() {
-		o.writes++
-		o.lastWrite = o.access(e.Worker)
-	}
 	switch {
-	case e.Kind == history.Locked:
-		o.workers[e.Worker].owed++
-	case e.Kind == history.Write, e.Kind == history.GaveUp, e.Refused,
-		e.Kind == history.Dropped && o.workers[e.Worker].read.when.event == o.now.event-1:
-		o.workers[e.Worker].owed = max(o.workers[e.Worker].owed-1, 0)
-	case e.Kind.IsLast() && len(o.diagnosis.Causes) == 0 && (e.Kind == history.Livelocked || e.Number != o.writes):
-		o.add(Unknown)
+	case a.unused:
+		return a.reason(EarlyUnlock, a.Worker, a.Worker)
+	case a.failed:
+		return a.reason(LockBypassed, history.Nobody, a.Worker).as(LockFailed)
+	default:
+		return a.reason(LockBypassed, history.Nobody, a.Worker)
 	}
 }

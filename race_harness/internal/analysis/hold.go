@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"math/bits"
 	"slices"
 	"time"
 
@@ -10,183 +11,202 @@ import (
 // A hold is one worker's dealings with the lock, from one call of Lock to the
 // next.
 type hold struct {
-	worker history.Worker
-	claims []*claim // what Lock wrote; once it has returned, only the lock itself
+	worker  history.Worker
+	entries []*entry // once Lock has succeeded, only those in the lock itself
 
-	called, entered, left bool // Lock was called; it succeeded; Unlock was called
-	entry                 moment
-	changed               bool // Lock changed something in Redis
+	called, entered, unlocked *moment // Lock was called; it succeeded; Unlock returned
+	left                      bool    // Unlock was called
 
-	first, last history.Command // of Lock's
-	lastTested  bool            // last was a script that looked at a key
-	check       check           // the latest look that Unlock took
-	unfounded   []Reason        // why Lock succeeded with no claim, if it did
+	// What Lock did.
+	sent, changed bool
+	sentTime      bool     // it sent a time from a clock that is wrong
+	asked         moment   // its latest command about the lock
+	tried         *moment  // its latest write to another's lock, of the value that was there
+	unfounded     []Reason // why it succeeded without having the lock, if it did
+
+	check    check
+	release  *moment // Unlock's latest command, or its latest about the lock
+	released bool    // Unlock changed its own lock
+}
+
+func (h *hold) add(e *entry) *entry {
+	e.hold, e.key.entries = h, append(e.key.entries, e)
+	h.entries = append(latest(slices.DeleteFunc(h.entries, func(old *entry) bool { return !h.lost(old) && old.isAt(e.key) })), e)
+	return e
+}
+
+// lost reports whether an entry ended while its worker was inside.
+func (h *hold) lost(e *entry) bool { return h.entered != nil && len(e.why) > 0 }
+
+func (e *entry) isAt(k *key) bool { return e.key.server == k.server && e.key.Name == k.Name }
+
+// entryIn returns the hold's latest entry in a key, ended or not, or nil.
+func (h *hold) entryIn(k *key) *entry {
+	for _, e := range slices.Backward(h.entries) {
+		if e.isAt(k) {
+			return e
+		}
+	}
+	return nil
+}
+
+func (h *hold) hasToken(token string) bool {
+	return token != "" && slices.ContainsFunc(h.entries, func(e *entry) bool { return e.token == token })
+}
+
+func (h *hold) alive() []*entry {
+	return slices.DeleteFunc(slices.Clone(h.entries), func(e *entry) bool { return e.ended })
+}
+
+// hasLock reports whether the hold's entries are on most of the servers in use.
+func (a *Analysis) hasLock(h *hold) bool {
+	var servers uint
+	for _, e := range h.entries {
+		if !e.ended {
+			servers |= 1 << e.key.server
+		}
+	}
+	return 2*bits.OnesCount(servers) > bits.OnesCount(a.keys.servers)
+}
+
+// noteRequest remembers the little that is needed of what a Lock sends.
+func (a *Analysis) noteRequest(h *hold) {
+	s := &a.step
+	if s.Phase != history.Locking {
+		return
+	}
+	h.sent, a.keys.servers = true, a.keys.servers|1<<s.Server
+	if slices.ContainsFunc(s.Command, a.keys.isLock) {
+		h.asked = moment{s.Event, s.Index}
+	}
+	if a.workers[h.worker].skew != 0 && !h.sentTime {
+		h.sentTime = slices.ContainsFunc(s.Command, func(arg string) bool { return history.Stamps(arg, a.Start) != nil })
+	}
 }
 
 // enter takes in that h's Lock has succeeded.
-func (o *Observer) enter(h *hold) {
-	h.entered, h.entry = true, o.now
-	h.claims = o.lockAmong(h.claims)
-	if alive := h.alive(); 2*len(alive) > o.setup.Servers {
-		h.claims = alive // the rest are left over from attempts that failed
+func (a *Analysis) enter(h *hold) {
+	h.entries = a.lockAmong(h)
+	if len(h.alive()) == 0 {
+		a.adopt(h)
 	}
-	for _, c := range h.claims {
-		o.keys.markLock(c.place)
+	h.entered = a.now()
+	a.step.Unasked = !h.sent && len(h.entries) == 0
+	if a.hasLock(h) {
+		h.entries = h.alive() // the rest are left over from attempts that failed
+	} else {
+		h.unfounded = a.whyUnfounded(h)
 	}
-	if len(h.claims) == 0 {
-		if owner, theirs := o.latestClaim(); theirs != nil {
-			h.unfounded = []Reason{o.whyTaken(owner, theirs, h, o.now)}
-		}
-	}
-	for _, w := range o.workers {
-		if w.hold != h {
-			o.passOver(w.hold, h)
-		}
-	}
-}
-
-// latestClaim returns the newest lock that is in Redis, if any, and its hold.
-func (o *Observer) latestClaim() (owner *hold, latest *claim) {
-	for _, w := range o.workers {
-		for _, c := range o.lockAmong(w.hold.alive()) {
-			isLock := c.name == o.setup.LockKey || w.hold.entered
-			if isLock && (latest == nil || c.made.event > latest.made.event) {
-				owner, latest = w.hold, c
+	for _, ours := range h.alive() {
+		ours.granted, a.keys.names[history.DropTokens(ours.key.Name)] = a.step.Index+1, true
+		a.keys.update(ours.key)
+		for _, theirs := range slices.Clone(ours.key.entries) { // see displace
+			if theirs != ours && theirs.token == "" && theirs.granted != 0 && !theirs.hold.left && ours.made.index > theirs.made.index {
+				theirs.end(a.whyTaken(theirs, ours.made))
 			}
 		}
 	}
-	return owner, latest
 }
 
-// passOver ends the claims of an earlier hold that h has taken over. A claim
-// with no token can be overwritten by a contender that then gives up, as in v1,
-// so it ends only here, when the contender gets in.
-func (o *Observer) passOver(earlier, h *hold) {
-	if earlier.left || len(earlier.claims) == 0 || earlier.entered && len(earlier.losses(o.now)) > 0 {
-		return
+// lockAmong picks the lock from what a Lock wrote. If it did not go for a key
+// that is known to be the lock, its token and its TTL give that away.
+func (a *Analysis) lockAmong(h *hold) (lock []*entry) {
+	best := 0
+	if h.asked.Command != nil && a.keys.known() {
+		best = 3
 	}
-	for _, theirs := range earlier.claims {
-		i := slices.IndexFunc(h.claims, func(ours *claim) bool { return ours.place == theirs.place })
-		if i >= 0 && !theirs.ended && theirs.token == "" && theirs.made.event < h.claims[i].made.event {
-			theirs.end(o.whyTaken(earlier, theirs, h, h.claims[i].made))
+	for _, e := range h.entries {
+		rank := 0
+		if e.token != "" {
+			rank++
+		}
+		if e.key.Expires != 0 || e.ended {
+			rank++
+		}
+		if a.keys.isLock(e.key.Name) {
+			rank = 3
+		}
+		if rank > best {
+			best, lock = rank, nil
+		}
+		if rank == best {
+			lock = append(lock, e)
+		}
+	}
+	return lock
+}
+
+// adopt finds the entries of a Lock that succeeded without changing what the
+// lock holds: it found its own from before, or wrote the value that was there.
+func (a *Analysis) adopt(h *hold) {
+	for server := range a.Servers {
+		switch e := a.keys.lock(server).owner(); {
+		case e == nil:
+		case e.hold.worker == h.worker && e.isNamedBy(h.asked.Command):
+			e.end()
+			h.add(&entry{key: e.key, items: e.items, token: e.token, made: h.called, renewed: e.renewed})
+		case h.tried != nil && h.tried.Server == server && h.tried.index > e.made.index && (e.token == "" || h.tried.Command.Has(e.token)):
+			h.add(&entry{key: e.key, items: e.items, token: e.token, made: h.tried, renewed: h.tried, deadline: e.deadline, explicit: e.explicit})
 		}
 	}
 }
 
-// noteCommand remembers the little that is needed of a lock's commands.
-func (o *Observer) noteCommand(e history.Event) {
-	switch h := o.workers[e.Worker].hold; o.states[e.Worker].Phase {
-	case history.Locking:
-		if h.first == nil {
-			h.first = e.Command
-		}
-		h.last, h.lastTested = e.Command, e.Inspects && isScript(e.Command)
-		h.changed = h.changed || len(e.Changes) > 0
-	case history.Unlocking:
-		if e.Inspects {
-			o.noteCheck(h, e)
-		}
+// leave takes in that h's Unlock has returned.
+func (a *Analysis) leave(h *hold) {
+	h.unlocked = a.now()
+	if h.entered != nil && a.hasLock(h) {
+		a.unreleased = h
 	}
 }
 
-func (h *hold) alive() []*claim {
-	return slices.DeleteFunc(slices.Clone(h.claims), func(c *claim) bool { return c.ended })
-}
-
-// losses returns why h was without its lock, as far as was known at a moment.
-func (h *hold) losses(until moment) []Reason {
-	reasons := slices.Clone(h.unfounded)
-	for _, c := range h.claims {
-		if len(c.why) > 0 && c.why[len(c.why)-1].Event <= until.event {
-			reasons = append(reasons, c.why...)
-		}
-	}
-	return tidy(reasons)
-}
-
-// whyTogether explains how two holds came to be inside at once.
-func (o *Observer) whyTogether(a, b *hold) []Reason {
-	if a.entry.event > b.entry.event {
-		a, b = b, a
-	}
-	if reasons := tidy(append(a.losses(b.entry), b.losses(b.entry)...)); len(reasons) > 0 {
-		return reasons
-	}
+// checkReleased looks for a lock that outlasts its Unlock. A release may be sent
+// in the background, so it is given a quarter of a lease to arrive.
+func (a *Analysis) checkReleased() {
+	h, s := a.unreleased, &a.step
 	switch {
-	case !a.changed && len(a.claims) == 0:
-		return []Reason{a.entry.reason(NoLock, a.worker, b.worker, "{holder}'s Lock wrote nothing that could keep {by} out")}
-	case len(a.claims) == 0:
-		return nil // it locks by taking something away, or in some other way
-	case len(b.claims) > 0 && !b.asked(a) && !a.asked(b):
-		return []Reason{b.entry.reason(DifferentKeys, a.worker, b.worker, "{holder} and {by} locked different keys for the same data")}
+	case h == nil:
+	case !a.missedRelease(h):
+		a.unreleased = nil
+	case s.At < h.unlocked.At+a.Lease/4 || len(a.waiting) == 0 || s.Before.Owner != h.worker:
+	case s.Kind == history.Expired, s.Kind == history.Served && s.Phase == history.Locking:
+		a.unreleased = nil
+		a.fail(NotReleased, h.worker, a.firstWaiter(), h.whyNotReleased())
 	}
-	return []Reason{o.whyTaken(a, a.claims[0], b, b.entry)}
 }
 
-// asked reports whether h's Lock had anything to do with the other's key.
-func (h *hold) asked(other *hold) bool {
-	return slices.ContainsFunc(other.claims, func(theirs *claim) bool {
-		return slices.Contains(h.first, theirs.name) || slices.Contains(h.last, theirs.name) ||
-			slices.ContainsFunc(h.claims, func(ours *claim) bool { return ours.name == theirs.name })
-	})
+// missedRelease reports whether h's Unlock has left the lock as it was, with no
+// fault to blame.
+func (a *Analysis) missedRelease(h *hold) bool {
+	return h.unlocked != nil && h.entered != nil && !h.released && a.workers[h.worker].disturbed < h.called.index && a.hasLock(h) &&
+		!slices.ContainsFunc(h.entries, func(e *entry) bool { return e.explicit && e.deadline <= h.unlocked.At })
 }
 
-// whyTaken explains how the taker got past a claim that was still in Redis.
-func (o *Observer) whyTaken(h *hold, c *claim, taker *hold, when moment) Reason {
-	deadline, timed := o.deadline(h, c)
-	switch {
-	case timed && deadline <= when.at:
-		return o.whyLapsed(h, c, deadline, when)
-	case timed && o.states[taker.worker].Skewed:
-		return when.reason(ClientClock, h.worker, taker.worker, "{by}'s fast clock said that {holder}'s lease was over")
-	case !timed && c.token == "" && taker.lastTested && c.isIn(taker.last):
-		return when.reason(SharedToken, h.worker, taker.worker, "{by} has the same token as {holder}, and took {holder}'s lock for its own")
+// releaser returns the hold that the step's command is to release, if it is. An
+// Unlock that has sent nothing may have left that to a goroutine.
+func (a *Analysis) releaser() *hold {
+	s, w := &a.step, &a.workers[a.step.Worker]
+	for _, h := range [...]*hold{w.hold, w.previous} {
+		inBackground := h.entered != nil && h.release == nil && s.Role != Grant && s.Role != Refusal && s.Role != Renewal
+		if h.left && (s.Phase == history.Unlocking || inBackground) {
+			return h
+		}
 	}
-	return when.reason(ForcedEntry, h.worker, taker.worker, "{by} took the lock while {holder}'s was there and alive")
+	return nil
 }
 
-// deadline returns when the lease ends by the time that is written in a claim.
-// That is the end of the lease or, if it was already past, its start.
-func (o *Observer) deadline(h *hold, c *claim) (time.Duration, bool) {
-	written, timed := c.timestamp(o.setup.Start)
-	heldBack := o.workers[h.worker].pause.covers(written) // it may have been ahead when it was sent
-	if written <= c.renewed.at && !heldBack {
-		written += o.setup.Lease
+func (h *hold) noteRelease(now *moment, role Role) {
+	h.released = h.released || role == Release || role == HandOver || role == Update
+	if role != Other || h.release == nil && now.Phase == history.Unlocking {
+		h.release = now
 	}
-	return written, timed
-}
-
-// whyLapsed explains a lease that ran out at end, under its holder.
-func (o *Observer) whyLapsed(h *hold, c *claim, end time.Duration, when moment) Reason {
-	switch p := o.workers[h.worker].pause; {
-	case o.states[h.worker].Phase == history.Dead:
-		return when.reason(Unknown, h.worker, history.Nobody, "")
-	case p.covers(end) && p.hung:
-		return when.reason(PausedHolder, h.worker, history.Nobody, "{holder}'s lease ran out while it hung")
-	case p.covers(end), p.over && p.to.event > c.renewed.event && p.from.at < end: // or it woke too late to renew
-		return when.reason(PausedHolder, h.worker, history.Nobody, "{holder}'s lease ran out while it was cut off")
-	}
-	return when.reason(LeaseTooShort, h.worker, history.Nobody, "{holder}'s lease ran out while it was still working")
 }
 
 // A pause is the latest time that a fault kept a worker from going on.
 type pause struct {
-	from, to          moment
-	begun, over, hung bool
-}
-
-func (p *pause) begin(now moment, s history.State) {
-	if (s.HeldUp() || s.Hung) && (!p.begun || p.over) {
-		*p = pause{from: now, begun: true, hung: s.Hung}
-	}
-}
-
-func (p *pause) end(now moment) {
-	if p.begun && !p.over && !p.hung {
-		p.to, p.over = now, true
-	}
+	from, to *moment
+	hung     bool
 }
 
 func (p pause) covers(t time.Duration) bool {
-	return p.begun && p.from.at < t && (!p.over || t <= p.to.at)
+	return p.from != nil && p.from.At < t && (p.to == nil || t <= p.to.At)
 }

@@ -22,7 +22,7 @@ func findings(t *testing.T, lock sim.Lock, fault schedule.Kind) map[analysis.Kin
 	require.NoError(t, err)
 	causes := map[analysis.Kind]string{}
 	for _, f := range result.Findings {
-		causes[f.Kind] = strings.Join(analysis.Diagnose(f.History).Names(), " ")
+		causes[f.Kind] = strings.Join(f.Causes(), " ")
 	}
 	return causes
 }

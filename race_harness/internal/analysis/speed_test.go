@@ -11,9 +11,9 @@ import (
 
 // Most events of a race are refused polls, so they must cost next to nothing.
 func TestARefusedPollAllocatesNothing(t *testing.T) {
-	var observer analysis.Observer
+	var a analysis.Analysis
 	setup := history.Setup{Workers: 2, Servers: 1, LockKey: "lock"}
-	observer.Observe(setup, history.Event{Kind: history.LockCalled}, analysis.Failure{})
-	poll := history.Event{Kind: history.Served, Command: history.Command{"SET", "lock", "<A1>", "NX"}}
-	require.Zero(t, testing.AllocsPerRun(100, func() { observer.Observe(setup, poll, analysis.Failure{}) }))
+	a.Observe(setup, history.Event{Kind: history.LockCalled})
+	poll := history.Event{Kind: history.Served, Phase: history.Locking, Command: history.Command{"SET", "lock", "<A1>", "NX"}}
+	require.Zero(t, testing.AllocsPerRun(100, func() { a.Observe(setup, poll) }))
 }

@@ -202,7 +202,7 @@ func TestACauseDoesNotDependOnSpelling(t *testing.T) {
 		{"slow-release", "unchecked-release", map[string]spelling{
 			"a short token": {take: setNX, release: steps("GETDEL $key"), newToken: shortToken},
 		}},
-		{"pause", "paused-holder forced-entry", map[string]spelling{
+		{"pause", "paused-holder unchecked-renewal", map[string]spelling{
 			"a renewal with SET": {take: setNX, release: luaRelease, renew: steps("SET $key $token PX $ms")},
 		}},
 		{"crash", "lease-too-long", map[string]spelling{"a renewal with EXPIRE": {take: setNX, release: luaRelease, renew: renewWith("EXPIRE")}}},
@@ -213,14 +213,14 @@ func TestACauseDoesNotDependOnSpelling(t *testing.T) {
 			"another name": {take: steps("SETNX locks:$key 1"), release: steps("DEL locks:$key")},
 		}},
 		{"crash", "lease-too-long", map[string]spelling{"EX for PX": {take: steps("SET $key $token EX $ms NX"), release: luaRelease}}},
-		{"crash", "endless-renewal", map[string]spelling{"by the waiters": {release: luaRelease, take: steps(
+		{"crash", "unchecked-renewal endless-renewal", map[string]spelling{"by the waiters": {release: luaRelease, take: steps(
 			`lua local won = redis.call("SETNX", KEYS[1], ARGV[1]) redis.call("PEXPIRE", KEYS[1], ARGV[2]) return won`)}}},
 		{"hung-holder", "endless-renewal", map[string]spelling{"SET": {take: setNX, release: luaRelease, renew: steps("SET $key $token PX $ms")}}},
 		{"calm", "forced-entry", map[string]spelling{
 			"SET without NX": {take: steps("SET $key $token PX $ms"), release: luaRelease},
 			"four tries":     {take: setNX, force: "SET $key $token PX $ms", release: luaRelease},
-			"gives up":       {take: setNX, force: "PING", release: luaRelease},
 		}},
+		{"calm", "false-grant", map[string]spelling{"gives up": {take: setNX, force: "PING", release: luaRelease}}},
 		{"calm", "no-lock", map[string]spelling{"only looks": {take: steps(`lua return 1 - redis.call("EXISTS", KEYS[1])`)}}},
 		{"calm", "different-keys", map[string]spelling{"a token in the name": {take: steps("SET $key:$token 1 PX $ms NX"), release: steps("DEL $key:$token")}}},
 	} {
@@ -228,7 +228,7 @@ func TestACauseDoesNotDependOnSpelling(t *testing.T) {
 		require.NoError(t, err)
 		for name, s := range tt.locks {
 			t.Run(tt.causes+"/"+name, func(t *testing.T) {
-				assert.Equal(t, strings.Fields(tt.causes), run(t, sized(3, 2), s.lock(), against).Names())
+				assert.Equal(t, strings.Fields(tt.causes), run(t, sized(3, 2), s.lock(), against).CauseNames())
 			})
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // A row has the causes in each scenario where there are any.
@@ -48,32 +49,12 @@ func everywhere(causes string) row {
 	return r
 }
 
-// An outcome is a race, judged and diagnosed as it ran.
-type outcome struct {
-	analysis.Verdict
-	analysis.Diagnosis
-	reasons map[analysis.Kind][]analysis.Reason // for the first failure of each kind
-}
-
-func run(t *testing.T, settings race.Settings, lock sim.Lock, against scenario.Scenario) outcome {
-	var (
-		judge    analysis.Judge
-		observer analysis.Observer
-		reasons  = map[analysis.Kind][]analysis.Reason{}
-	)
+func run(t *testing.T, settings race.Settings, lock sim.Lock, against scenario.Scenario) analysis.Verdict {
 	r := settings.Race(lock, against)
-	err := sim.Simulated(t)(t.Context(), r.Config, func(w *sim.World) {
-		w.Watch(func(e history.Event) {
-			f, failed := judge.Observe(w.Setup, e)
-			why := observer.Observe(w.Setup, e, f)
-			if failed && reasons[f.Kind] == nil {
-				reasons[f.Kind] = why
-			}
-		})
-		against.Drive(r.Seed)(w)
-	})
+	r.SkipSources = true
+	o, err := r.Run(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
-	return outcome{judge.Verdict(), observer.Diagnosis(), reasons}
+	return o.Verdict
 }
 
 func sized(workers, increments int) race.Settings {
@@ -85,19 +66,28 @@ func sized(workers, increments int) race.Settings {
 func rowOf(t *testing.T, settings race.Settings, lock sim.Lock) row {
 	got := row{}
 	for _, s := range scenario.All {
-		o := run(t, settings, lock, s)
-		assert.Equal(t, o.OK() && o.Overlaps == 0, len(o.Causes) == 0, "%s: a cause for each failure, and only then", s.Name)
-		got[s.Name] = strings.Join(o.Names(), " ")
-		for _, reasons := range o.reasons {
-			if c, ok := cure.For(lock.Name, o.Diagnosis, reasons); ok && c.Lock != "" {
-				_, err := catalog.Find(c.Lock)
-				assert.NoError(t, err)
-				assert.False(t, strings.HasPrefix(lock.Name+"-", c.Lock+"-") && !slices.Contains([]string{"v1-bare", "v1-unchecked", "v5-lease"}, lock.Name),
-					"%s is told to use %s", lock.Name, c.Lock)
+		v := run(t, settings, lock, s)
+		assert.Equal(t, v.OK() && len(v.Firsts) == 0, len(v.Causes) == 0, "%s: a cause for each failure, and only then", s.Name)
+		got[s.Name] = strings.Join(v.CauseNames(), " ")
+		for _, f := range v.Firsts {
+			c, _ := cure.Case{Lock: lock.Name, Scenario: s.Name, Verdict: v}.Cure(f)
+			if c.Lock != "" {
+				assertCures(t, settings, c.Lock, s, f.Kind, v)
 			}
 		}
 	}
 	return got.with(nil)
+}
+
+// assertCures checks that a lock is free of a kind of failure in a scenario, and
+// does not trade it for a deadlock.
+func assertCures(t *testing.T, settings race.Settings, lock string, s scenario.Scenario, kind analysis.Kind, before analysis.Verdict) {
+	entry, err := catalog.Find(lock)
+	require.NoError(t, err)
+	cured := run(t, settings, entry.Lock, s)
+	_, still := cured.First(kind)
+	assert.False(t, still, "%s is offered against the %s in %s", lock, kind, s.Name)
+	assert.False(t, cured.Deadlocked && !before.Deadlocked || cured.Livelocked, "%s is offered in %s", lock, s.Name)
 }
 
 func TestEveryCellOfTheTable(t *testing.T) { checkTable(t, sized(4, 2)) }
@@ -132,12 +122,13 @@ func TestReasonsSayWhoDidWhat(t *testing.T) {
 		{"v1-bare", "crash", analysis.Deadlock, "[H never frees its lock, and the key has no TTL]", "v1"},
 		{"v1", "clock-skew", analysis.Overlap, "[W's fast clock said that H's lease was over]", "v2"},
 		{"v2", "pause", analysis.ForeignDelete, "[H's lease ran out while it was cut off H's Unlock removed W's lock without checking whose it was]", "v3"},
+		{"v2", "slow-release", analysis.ForeignDelete, "[H's Unlock removed W's lock without checking whose it was]", "v4"},
 		{"v3", "slow-release", analysis.ForeignDelete, "[the lock changed hands between H's check and its delete, so H deleted W's]", "v4"},
 		{"v4", "slow-work", analysis.LostUpdate, "[H's lease ran out while it was still working]", "v5"},
-		{"v4", "hung-holder", analysis.Overlap, "[H's lease ran out while it hung]", "v5-fenced"},
+		{"v4", "hung-holder", analysis.Overlap, "[H's lease ran out while it hung]", ""},
 		{"v5", "failover", analysis.LostUpdate, "[Redis forgot H's lock]", "v5-fenced"},
-		{"v5", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", "dlock"},
-		{"dlock", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", ""},
+		{"v5", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", "dlock-max-hold"},
+		{"dlock", "hung-holder", analysis.Deadlock, "[H makes no progress, but its lease is renewed for ever]", "dlock-max-hold"},
 		{"dlock-fenced", "pause", analysis.Overlap, "[H's lease ran out while it was cut off]", ""},
 	} {
 		lock, err := catalog.Find(tt.lock)
@@ -154,9 +145,12 @@ func TestReasonsSayWhoDidWhat(t *testing.T) {
 		names := strings.NewReplacer("H", holder.String(), "W", (1 - holder).String())
 		failure, ok := o.Verdict.First(tt.kind)
 		require.True(t, ok, "%s in %s", tt.lock, tt.scenario)
-		reasons := analysis.Explain(o.History, failure.Event)
+		var reasons []string
+		for _, r := range failure.Reasons {
+			reasons = append(reasons, view.Reason(r))
+		}
 		assert.Equal(t, names.Replace(tt.want), fmt.Sprint(reasons))
-		c, _ := cure.For(tt.lock, analysis.Diagnose(o.History), reasons)
+		c, _ := cure.Case{Lock: tt.lock, Scenario: tt.scenario, Verdict: o.Verdict}.Cure(failure)
 		assert.Equal(t, tt.cure, c.Lock, "%s in %s", tt.lock, tt.scenario)
 	}
 }

@@ -14,9 +14,27 @@ const a, b history.Worker = 0, 1
 
 type event = history.Event
 
-func judge(events ...event) analysis.Verdict {
-	return analysis.Of(history.History{Setup: history.Setup{Workers: 2, Servers: 2, Lease: time.Second, LockKey: "lock"}, Events: events})
+// follow analyses events on one server. It fills in what the simulation would:
+// each worker's call to Lock, the phase of each command, and what it found.
+func follow(events ...event) *analysis.Analysis {
+	var (
+		race  analysis.Analysis
+		setup = history.Setup{Workers: 2, Servers: 2, Lease: time.Second, LockKey: "lock"}
+		keys  = [2]map[string]history.Key{{}, {}}
+	)
+	for _, e := range append([]event{note(history.LockCalled, a), note(history.LockCalled, b)}, events...) {
+		if e.Kind == history.Served {
+			e.Phase = race.States[e.Worker].Phase
+		}
+		for i, c := range e.Changes {
+			e.Changes[i].Before, keys[e.Server][c.After.Name] = keys[e.Server][c.After.Name], c.After
+		}
+		race.Observe(setup, e)
+	}
+	return &race
 }
+
+func judge(events ...event) analysis.Verdict { return follow(events...).Verdict() }
 
 func note(kind history.Kind, w history.Worker) event { return event{Kind: kind, Worker: w} }
 
@@ -61,11 +79,11 @@ func TestWhoCountsAsInside(t *testing.T) {
 }
 
 func TestADeadlockIsBetweenTheOwnerAndTheFirstWaiter(t *testing.T) {
-	waiting := []event{sets(a, 0, "<A1>"), note(history.Locked, a), note(history.LockCalled, b)}
+	waiting := []event{sets(a, 0, "<A1>"), note(history.Locked, a)}
 	assert.False(t, judge(append(waiting, note(history.Ended, history.Nobody))...).Deadlocked)
 	v := judge(append(waiting, note(history.Stuck, history.Nobody))...)
 	assert.True(t, v.Deadlocked)
-	assert.Equal(t, []analysis.Failure{{Kind: analysis.Deadlock, Event: 3, By: a, Victim: b}}, v.Firsts)
+	assert.Equal(t, []history.Worker{a, b}, []history.Worker{v.Firsts[0].By, v.Firsts[0].Victim})
 }
 
 func TestLostUpdatesAreAcceptedWritesLessTheCounter(t *testing.T) {
@@ -75,22 +93,14 @@ func TestLostUpdatesAreAcceptedWritesLessTheCounter(t *testing.T) {
 		event{Kind: history.Write, Worker: b, Number: 1, Issued: "WB1"},
 		event{Kind: history.Ended, Number: 1})
 	assert.Equal(t, 1, v.LostUpdates)
-	assert.Equal(t, []analysis.Failure{{Kind: analysis.LostUpdate, Event: 2, By: b, Victim: a}}, v.Firsts)
+	assert.Equal(t, []history.Worker{b, a}, []history.Worker{v.Firsts[0].By, v.Firsts[0].Victim})
 	assert.Equal(t, []analysis.Duplicate{{Number: "WB1", Workers: []history.Worker{a, b}}}, v.Duplicates)
 }
 
 func TestALeftOverKeyIsNotShownAsTheLock(t *testing.T) {
 	receipt := sets(a, 0, "<A1>")
 	receipt.Changes[0].After.Name, receipt.Changes[0].After.Expires = "receipt", time.Second
-	setup := history.Setup{Workers: 2, Servers: 1, LockKey: "lock"}
-	var j analysis.Judge
-	for _, e := range []event{receipt, note(history.Locked, a)} {
-		j.Observe(setup, e)
-	}
-	assert.Equal(t, "receipt", j.Lock(setup)[0].Name, "for all the judge knows, that is the lock")
-
-	for _, e := range []event{sets(a, 0, "<A2>"), sets(a, 0, "")} {
-		j.Observe(setup, e)
-	}
-	assert.False(t, j.Lock(setup)[0].Exists())
+	locked := []event{receipt, note(history.Locked, a)}
+	assert.Equal(t, "receipt", follow(locked...).Lock()[0].Name, "for all that the history shows, that is the lock")
+	assert.False(t, follow(append(locked, sets(a, 0, "<A2>"), sets(a, 0, ""))...).Lock()[0].Exists())
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lockrace/lockrace/v5_watchdog/dlock"
+
 	"github.com/lockrace/lockrace/docs/examples/starlark"
 	"github.com/lockrace/lockrace/race_harness/internal/examples/redlock"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
@@ -13,7 +15,12 @@ const examplesFolder = "race_harness/internal/examples/"
 
 // Examples are what the later chapters race. Find knows them by name, but they
 // are in no table.
-var Examples = slices.Concat([]Entry{smallRedlock}, CallSites, WhatIfs)
+var Examples = slices.Concat([]Entry{smallRedlock, dlockMaxHold}, CallSites, WhatIfs)
+
+var dlockMaxHold = Entry{
+	Lock:    lock("dlock-max-hold", func(e sim.Env) sim.Locker { return Dlock(e, dlock.WithMaxHold(3*e.Lease)) }),
+	Summary: "dlock, ending each hold after three leases", Scenario: "hung-holder",
+}
 
 var smallRedlock = Entry{
 	Lock: sim.Lock{

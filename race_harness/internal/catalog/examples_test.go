@@ -44,7 +44,7 @@ func outcome(h history.History) string {
 	v := analysis.Of(h)
 	var kinds []string
 	for _, kind := range analysis.Kinds {
-		if _, ok := v.First(kind); ok && kind != analysis.Overlap {
+		if _, ok := v.First(kind); ok && kind.Harmful() {
 			kinds = append(kinds, string(kind))
 		}
 	}
@@ -54,7 +54,7 @@ func outcome(h history.History) string {
 	if kinds == nil {
 		return "ok"
 	}
-	return fmt.Sprintf("%s: %s", strings.Join(kinds, " "), strings.Join(analysis.Diagnose(h).Names(), " "))
+	return fmt.Sprintf("%s: %s", strings.Join(kinds, " "), strings.Join(v.CauseNames(), " "))
 }
 
 // explore returns the causes of each harmful finding of a complete search.
@@ -65,8 +65,8 @@ func explore(t *testing.T, lock string, bounds search.Bounds) map[analysis.Kind]
 	assert.True(t, result.Complete, lock)
 	found := map[analysis.Kind]string{}
 	for _, f := range result.Findings {
-		if f.Kind != analysis.Overlap {
-			found[f.Kind] = strings.Join(analysis.Diagnose(f.History).Names(), " ")
+		if f.Kind.Harmful() {
+			found[f.Kind] = strings.Join(f.Causes(), " ")
 		}
 	}
 	return found
@@ -103,7 +103,7 @@ func TestEachCallSiteMistakeFailsAndItsFixDoesNot(t *testing.T) {
 			h := run(t, mistake.Name, mistake.Scenario)
 			assert.Equal(t, want[mistake.Name], outcome(h))
 			for _, failure := range analysis.Of(h).Firsts {
-				c, _ := cure.For(mistake.Name, analysis.Diagnose(h), analysis.Explain(h, failure.Event))
+				c, _ := cure.Case{Lock: mistake.Name, Scenario: mistake.Scenario, Verdict: analysis.Of(h)}.Cure(failure)
 				assert.Equal(t, mistake.Fix, c.Lock)
 			}
 			fixed := analysis.Of(run(t, mistake.Fix, mistake.Scenario))
@@ -135,12 +135,12 @@ func TestWhatIfs(t *testing.T) {
 		tooShort = "lost_update: lease-too-short"
 	)
 	want := map[string]struct{ own, slowWork, foreignDelete string }{
-		"longer-ttl":     {paused, "ok", ""},
+		"longer-ttl":     {paused, tooShort, ""},
 		"check-ttl":      {paused, "livelock: lease-too-short", ""},
 		"local-deadline": {paused, "livelock: lease-too-short", ""},
-		"extend-first":   {"lost_update foreign_delete: split-release", tooShort, "split-release"},
+		"extend-first":   {"lost_update foreign_delete: split-release unchecked-renewal", tooShort + " unchecked-renewal", "split-release"},
 		"watch-multi":    {"ok", tooShort, ""},
-		"heartbeat":      {"lost_update foreign_delete: paused-holder forced-entry", "ok", "paused-holder forced-entry"},
+		"heartbeat":      {"lost_update foreign_delete: paused-holder unchecked-renewal", "ok", "paused-holder unchecked-renewal"},
 		"delex":          {"ok", tooShort, ""},
 	}
 	for _, e := range catalog.WhatIfs {

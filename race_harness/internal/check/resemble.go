@@ -62,7 +62,7 @@ func Causes(outcomes []race.Outcome) []analysis.Cause {
 
 // Harmed reports whether a cause is behind a race's harm.
 func Harmed(o race.Outcome, cause analysis.Cause) bool {
-	return !o.Verdict.OK() && slices.Contains(o.Diagnosis.Causes, cause)
+	return !o.Verdict.OK() && slices.Contains(o.Verdict.Causes, cause)
 }
 
 func without(causes, others []analysis.Cause) []analysis.Cause {

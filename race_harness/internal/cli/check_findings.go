@@ -126,7 +126,7 @@ func (f findings) table() view.Table {
 func (f findings) causes() (out string) {
 	for _, cause := range check.Causes(f.outcomes()) {
 		line := fmt.Sprintf("%s, in %s.", cause, list(f.scenariosWhere(func(r check.Result) bool { return check.Harmed(r.Outcome, cause) }), "and"))
-		if c, ok := cure.Of(cause); ok && !f.hasCure(c) {
+		if c, ok := f.cureFor(cause); ok {
 			line += " The cure: " + c.Words + "."
 		}
 		out += "- " + strings.ReplaceAll(strings.TrimSuffix(text.Wrap(text.Normal, line), "\n"), "\n", "\n  ") + "\n"
@@ -134,11 +134,16 @@ func (f findings) causes() (out string) {
 	return out
 }
 
-// hasCure reports whether the lock already does what a cure advises.
-func (f findings) hasCure(c cure.Cure) bool {
-	return slices.ContainsFunc(f.results, func(r check.Result) bool {
-		return c.Lock == "v5" && r.Diagnosis.Renewed || c.Lock == "v5-fenced" && r.Diagnosis.Fenced
-	})
+func (f findings) cureFor(cause analysis.Cause) (cure.Cure, bool) {
+	for _, r := range f.results {
+		for _, failure := range r.Verdict.Firsts {
+			if i := slices.IndexFunc(failure.Reasons, func(r analysis.Reason) bool { return r.Cause == cause }); i >= 0 {
+				failure.Reasons = failure.Reasons[i : i+1]
+				return cure.Case{Verdict: r.Verdict}.Cure(failure)
+			}
+		}
+	}
+	return cure.Cure{}, false
 }
 
 func (f findings) scenariosWhere(keep func(check.Result) bool) (names []string) {

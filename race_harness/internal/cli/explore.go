@@ -26,7 +26,7 @@ type exploreCommand struct {
 	Lease       *duration `placeholder:"D" help:"The lock's lease (default 1s)."`
 	Preemptions *int      `placeholder:"N" help:"Most switches away from a worker that could go on, 0 to 1000 (default 2)."`
 	Faults      *int      `placeholder:"N" help:"Most faults in one schedule, 0 to 10 (default 1)."`
-	FaultKinds  []string  `placeholder:"KIND" help:"Any of stall, crash, drop, skew, forget (default: all but forget)."`
+	FaultKinds  []string  `placeholder:"KIND" help:"Any of stall, crash, drop, lose, skew, lag, forget (default: all but forget)."`
 	Timeout     duration  `placeholder:"D" default:"5m" help:"Stop after this long, and say what was covered (default 5m)."`
 }
 
@@ -40,8 +40,10 @@ func (c exploreCommand) Run(a *app) error {
 	s.Progress = func(r search.Result) { latest.Store(&r) }
 	stop := a.showProgress(func() string {
 		r := latest.Load()
-		return fmt.Sprintf("%d schedules, %s; now trying preemptions + faults = %d",
-			r.Schedules, view.Count(len(r.Findings), "finding"), r.Covered+1)
+		if len(r.Deeper) > 0 {
+			return view.Count(len(r.Bugs), "bug") + "; now trying more increments"
+		}
+		return fmt.Sprintf("%d schedules, %s; now trying preemptions + faults = %d", r.Schedules, view.Count(len(r.Bugs), "bug"), r.Covered+1)
 	})
 	ctx, cancel := context.WithTimeout(a.ctx, time.Duration(c.Timeout))
 	defer cancel()
@@ -50,15 +52,21 @@ func (c exploreCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	found := exploration{result.Schedules, result.Complete, append([]string{}, result.Reasons...), result.Sampled, []finding{}}
+	found := exploration{result.Schedules, result.Complete, append([]string{}, result.Reasons...), result.Sampled, []finding{}, []finding{}}
 	var stories string
-	for _, f := range result.Findings {
-		found.Findings = append(found.Findings, finding{f.Kind, f.Schedule.String(), f.Replays, analysis.Diagnose(f.History).Names()})
+	for _, f := range race.TellSearch(s.Config.Lock.Name, result) {
+		story, list := text.Race(f.Story), &found.Findings
+		if f.Bug != "" {
+			list = &found.Bugs
+		}
+		*list = append(*list, finding{f.Kind, f.Schedule.String(), f.Replays, f.Causes(), text.Plain(story)})
 		replay := race.NoReplay
 		if f.Replays {
 			replay = fmt.Sprintf("Replay: %s replay %s", program, f.Schedule)
 		}
-		stories += text.Wrap(text.Harm, race.FindingTitle(f)) + "\n" + text.Race(race.TellHistory(s.Config.Lock.Name, f.History)) + replay + "\n\n"
+		if !f.Repeats {
+			stories += text.Wrap(text.Harm, f.Title) + "\n" + story + replay + "\n\n"
+		}
 	}
 	if c.JSON {
 		return a.printJSON(found)
@@ -75,6 +83,7 @@ func (c exploreCommand) search() (s search.Search, err error) {
 		return s, sim.Settingf("timeout: got %v, want a positive duration such as 30s", time.Duration(c.Timeout))
 	}
 	s = search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}}
+	s.Deepen = cmp.Or(c.Workers, c.Increments, c.Preemptions, c.Faults) == nil && c.FaultKinds == nil
 	override(&s.Workers, c.Workers)
 	override(&s.Increments, c.Increments)
 	override(&s.Lease, (*time.Duration)(c.Lease))
@@ -93,6 +102,7 @@ type exploration struct {
 	Reasons   []string  `json:"reasons"`
 	Sampled   bool      `json:"sampled"`
 	Findings  []finding `json:"findings"`
+	Bugs      []finding `json:"bugs"`
 }
 
 type finding struct {
@@ -100,6 +110,7 @@ type finding struct {
 	Schedule string        `json:"schedule"`
 	Replays  bool          `json:"replays"`
 	Causes   []string      `json:"causes"`
+	Story    string        `json:"story"`
 }
 
 type replayCommand struct {
@@ -124,7 +135,7 @@ func (c replayCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	story := race.TellHistory(lock.Name, h)
+	story, _ := race.TellHistory(lock.Name, h)
 	if !c.Full {
 		return a.print(text.Race(story))
 	}

@@ -45,7 +45,7 @@ func (a *app) raceLive(r race.Race, url string) (race.Outcome, error) {
 	if _, err := trial.Run(a.ctx, a.simulated); err != nil {
 		return race.Outcome{}, err
 	}
-	if r.Lock, err = sim.Calibrate(a.ctx, a.simulated, r.Config); err != nil {
+	if r, err = r.Aim(a.ctx, a.simulated); err != nil {
 		return race.Outcome{}, err
 	}
 

@@ -76,7 +76,9 @@ func (c runCommand) race() (race.Race, error) {
 	}
 	settings.Frames = race.StoryFrames
 	r := settings.Race(lock.Lock, against)
-	override(&r.Work, (*time.Duration)(c.Work))
+	if c.Work != nil {
+		r = r.WithWork(time.Duration(*c.Work))
+	}
 	return r, r.Check()
 }
 

@@ -112,7 +112,7 @@ func (r *results) add(lock, scenario string, o race.Outcome, waybill bool) {
 		Lock: lock, Scenario: scenario, Writes: v.Writes, Counter: v.Counter,
 		LostUpdates: v.LostUpdates, ForeignDeletes: v.ForeignDeletes, Overlaps: v.Overlaps, FailedUnlocks: v.FailedUnlocks,
 		Deadlocked: v.Deadlocked, SimulatedMS: v.Elapsed.Milliseconds(), Livelocked: v.Livelocked,
-		Tried: o.Tried, Causes: o.Diagnosis.Names(),
+		Tried: o.Tried, Causes: o.Verdict.CauseNames(),
 	}
 	if waybill {
 		next.Duplicates = []string{}

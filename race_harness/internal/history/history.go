@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -46,14 +47,18 @@ type Event struct {
 
 	Command Command
 	Sent    time.Duration // when the Command reached the gate
+	Phase   Phase         // its worker's, at that time
 	Source  Source        // the line that sent the Command
-	// Inspects says that the Command, or a command in its script, returns or
-	// tests what a key holds: GET and HEXISTS do, EXISTS and DEL do not.
-	Inspects bool
-	Reply    string   // Redis's answer, a published message, or a call's error
-	Changes  []Change // what the event did to Redis
+	Use     Use
+	Calls   []string // the names of the commands that a script or a transaction ran
+	// Reads is the keys whose content was returned or tested: GET and HEXISTS do
+	// that, EXISTS and DEL do not. Writes is those that were written, even if with
+	// what was there.
+	Reads, Writes []string
+	Reply         string   // Redis's answer, a published message, or a call's error
+	Changes       []Change // what the event did to Redis
 
-	Span time.Duration // how far a Skewed clock is ahead
+	Span time.Duration // how far a clock is ahead; negative if it is behind
 
 	Number  int64  // the counter's value, as read or written, or at the end
 	Refused bool   // the fenced store turned this Read or Write down
@@ -83,6 +88,40 @@ func (e Event) Progress() bool { return e.Kind == Locked || e.Kind == Resumed ||
 // A Command is a Redis command and its arguments. A script appears as EVAL,
 // the script's name, its keys and its arguments.
 type Command []string
+
+// A Name tells a command from others, whatever its arguments.
+type Name struct{ Command, Script string }
+
+// Name returns the command's name, and its script's.
+func (c Command) Name() Name {
+	if strings.HasPrefix(c[0], "EVAL") && len(c) > 1 {
+		return Name{c[0], c[1]}
+	}
+	return Name{Command: c[0]}
+}
+
+// Has reports whether some text is in one of the arguments.
+func (c Command) Has(text string) bool {
+	return slices.ContainsFunc(c, func(arg string) bool { return strings.Contains(arg, text) })
+}
+
+// Untitled begins the name of a script that has no title of its own.
+const Untitled = "#"
+
+// A Use is what a command is for, where its reads and writes do not show that.
+type Use int
+
+// The uses.
+const (
+	Plain      Use = iota
+	Watches        // it has a later transaction depend on a key
+	Begins         // a transaction
+	Queued         // in a transaction: it has not run yet
+	Aborted        // it was to run a transaction, but a watched key had changed
+	Subscribes     // to a channel
+	Counts         // it reads or writes the counter
+	Fenced         // the same, with a fence
+)
 
 // A Change is one key before and after an event.
 type Change struct{ Before, After Key }

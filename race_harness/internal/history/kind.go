@@ -13,6 +13,7 @@ const (
 	Unlocked
 	UnlockFailed
 	Finished
+	Working
 
 	Served
 	Read
@@ -28,8 +29,10 @@ const (
 	Dropped
 	Lost
 	Skewed
+	Lagged
 	Forgot
 	Slowed
+	Held
 	Resumed
 
 	Ended
@@ -50,7 +53,8 @@ const (
 
 // kinds has a row for each kind: what a story says of it, and what it does to
 // its worker's State. In the words, {command} is the name of the event's
-// Command, {key} that of its changed key, and {span} is its Span.
+// Command, {key} that of its changed key, {span} is its Span, and {work} the
+// race's Work.
 var kinds = [...]struct {
 	group  group
 	words  string
@@ -64,6 +68,7 @@ var kinds = [...]struct {
 	Unlocked:     {call, "has unlocked", func(s *State) { s.Phase = Outside }},
 	UnlockFailed: {call, "Unlock fails", func(s *State) { s.Phase = Outside }},
 	Finished:     {call, "is done", func(s *State) { *s = State{Phase: Done} }},
+	Working:      {call, "works for {work}", nil}, // only if that is a lease or longer
 
 	Served:  {command, "sends a command of the lock's", nil},
 	Read:    {command, "reads the counter", nil},
@@ -78,10 +83,12 @@ var kinds = [...]struct {
 	Delayed: {fault, "its {command} is held up", func(s *State) { s.Delayed = true }},
 	Dropped: {fault, "that reply is lost", nil},
 	Lost:    {fault, "its {command} is lost on the way", nil},
+	Lagged:  {fault, "its clock is {span} behind", func(s *State) { s.Lagged = true }},
 	Skewed:  {fault, "its clock is {span} ahead", func(s *State) { s.Skewed = true }},
 	Forgot:  {fault, "Redis forgets its lock", nil},
 	// Being late by less than a lease is no fault: every lock must bear it.
 	Slowed:  {other, "is slow: its {command} comes late", func(s *State) { s.Delayed = true }},
+	Held:    {other, "its {command} cannot get through", nil}, // the first that it sends during a stall
 	Resumed: {other, "gets through again", func(s *State) { s.Stalled, s.Delayed = false, false }},
 
 	Ended:      {ending, "the race ends", nil},
@@ -90,7 +97,7 @@ var kinds = [...]struct {
 }
 
 // Words returns what a story says of such an event, with the worker left
-// unsaid. It may hold the placeholders {command}, {key} and {span}.
+// unsaid. It may hold the placeholders {command}, {key}, {span} and {work}.
 func (k Kind) Words() string { return kinds[k].words }
 
 // IsFault reports whether the harness caused the event, to do harm.

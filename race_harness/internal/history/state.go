@@ -20,6 +20,7 @@ type State struct {
 	Stalled bool // all its traffic is held
 	Delayed bool // one of its commands is held
 	Skewed  bool // its clock is ahead
+	Lagged  bool // its clock is behind
 }
 
 // Active reports whether the worker can still be expected to get on.

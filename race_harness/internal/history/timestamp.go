@@ -42,7 +42,7 @@ const isoLayout = "2006-01-02T15:04:05"
 // ReplaceStamps returns text with each Stamp that lies within a month of start
 // replaced by what replace makes of it.
 func ReplaceStamps(text string, start time.Time, replace func(Stamp) string) string {
-	if len(text) < 10 {
+	if !hasDigits(text) {
 		return text
 	}
 	return stampPattern.ReplaceAllStringFunc(text, func(match string) string {
@@ -55,6 +55,29 @@ func ReplaceStamps(text string, start time.Time, replace func(Stamp) string) str
 		}
 		return match
 	})
+}
+
+// hasDigits spares most texts the pattern, which is slow. Each form of stamp begins
+// with six characters that could be part of a number or a date.
+func hasDigits(text string) bool {
+	run := 0
+	for i := 0; i < len(text) && run < 6; i++ {
+		if c := text[i]; '0' <= c && c <= '9' || run > 0 && strings.IndexByte("-.eE+", c) >= 0 {
+			run++
+		} else {
+			run = 0
+		}
+	}
+	return run == 6
+}
+
+// Stamps returns the times that are written in text.
+func Stamps(text string, start time.Time) (times []time.Duration) {
+	ReplaceStamps(text, start, func(s Stamp) string {
+		times = append(times, s.At)
+		return ""
+	})
+	return times
 }
 
 // ShiftStamps moves each Stamp in text by whole seconds, and keeps its form.

@@ -60,7 +60,7 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 	})
 	if errors.As(err, new(complaint)) {
 		const screenful = 14
-		t.Story = race.TellHistory(cfg.Lock.Name, h)
+		t.Story, _ = race.TellHistory(cfg.Lock.Name, h)
 		t.Story.Frames = t.Story.Frames[max(len(t.Story.Frames)-screenful, 0):]
 		t.Story.Lanes = slices.DeleteFunc(t.Story.Lanes, func(lane int) bool { return lane == int(e.c.id) && e.c.calls == nil })
 	}

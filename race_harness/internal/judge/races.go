@@ -73,7 +73,7 @@ func withstands(name string, forbidden []analysis.Kind, preemptions int, faults 
 		case err != nil:
 			return err
 		case i >= 0:
-			t.Story = race.TellHistory(t.Answer.Name, result.Findings[i].History)
+			t.Story, _ = race.TellHistory(t.Answer.Name, result.Findings[i].History)
 			return complain("%s", t.Story.Conclusion)
 		case result.Sampled:
 			t.Note = fmt.Sprintf("This was sampled, not searched completely: the lock acts by chance. None of %d schedules broke it.", result.Schedules)

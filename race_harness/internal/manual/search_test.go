@@ -11,6 +11,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // searchAnswer returns a table of the harm that the default search finds in a
@@ -25,11 +26,10 @@ func searchAnswer(t *testing.T, lock string) string {
 	for _, kind := range []analysis.Kind{analysis.LostUpdate, analysis.ForeignDelete, analysis.Deadlock} {
 		answer := "Not within its bounds."
 		if i := slices.IndexFunc(result.Findings, func(f search.Finding) bool { return f.Kind == kind }); i >= 0 {
-			h := result.Findings[i].History
-			failure, _ := analysis.Of(h).First(kind)
+			failure, _ := result.Findings[i].Verdict.First(kind)
 			var reasons []string
-			for _, r := range analysis.Explain(h, failure.Event) {
-				reasons = append(reasons, r.String())
+			for _, r := range failure.Reasons {
+				reasons = append(reasons, view.Reason(r))
 			}
 			answer = "**Yes:** " + strings.Join(reasons, ", and then ") + "."
 		}

@@ -34,7 +34,7 @@ func (r Race) Story(ctx context.Context, run sim.Runner, o Outcome) (view.Race, 
 	if err != nil {
 		return view.Race{}, err
 	}
-	r.Lock = lock
+	r.Lock, r.Work, r.Place = lock, o.History.Work, &o.place
 	small, outcome, found := r.smallest(ctx, run, o)
 	if !found {
 		story := r.OwnStory(o)
@@ -60,50 +60,53 @@ func (r Race) Whole(o Outcome) view.Race { return r.head(o, r.conclude(o, o.reco
 
 // TellHistory tells a lock's history whole: a finding, a replay or a game. Its
 // cure is for the latest kind of failure, which a schedule is cut to end on.
-func TellHistory(lock string, h history.History) view.Race {
-	o := Outcome{Verdict: analysis.Of(h), Diagnosis: analysis.Diagnose(h), recorder: view.Record(h)}
-	v := o.recorder.Whole()
-	if firsts := o.Verdict.Firsts; len(firsts) > 0 && !h.Atomic {
-		v = o.withCure(v, lock, firsts[len(firsts)-1].Kind)
+func TellHistory(lock string, h history.History) (view.Race, analysis.Verdict) {
+	recorder := view.Record(h)
+	story, v := recorder.Whole(), recorder.Analysis.Verdict()
+	if len(v.Firsts) > 0 && !h.Atomic {
+		last := v.Firsts[len(v.Firsts)-1]
+		if n := len(v.Bugs); n > 0 && v.Bugs[n-1].Failure.Event > last.Event {
+			last = v.Bugs[n-1].Failure
+		}
+		story = withCure(story, cure.Case{Lock: lock, Verdict: v}, last)
 	}
-	return v
+	return story, v
 }
 
-// conclude adds to a view of o the cure for its harm, or else for its
-// overlap. Frames that end before that must not say that all went well.
+// conclude adds to a view of o the cure for its worst failure. Frames that end
+// before that must not say that all went well.
 func (r Race) conclude(o Outcome, v view.Race) view.Race {
-	kind := analysis.Overlap
-	for _, harm := range o.harms() {
-		if kind == analysis.Overlap || harm.Kind == analysis.ForeignDelete { // which the earlier lessons cure
-			kind = harm.Kind
-		}
+	failures := o.Verdict.Harms()
+	if len(failures) == 0 {
+		failures = o.Verdict.Firsts
 	}
-	switch shown := slices.ContainsFunc(o.harms(), func(f analysis.Failure) bool { return o.recorder.Reasons(f.Kind) != nil }); {
+	switch shown := slices.ContainsFunc(failures, func(f analysis.Failure) bool { return o.recorder.Shows(f.Kind) }); {
 	case shown || !v.Cut:
 	case o.Verdict.Livelocked:
 		v.Conclusion = view.Livelock
-	case !o.Verdict.OK() || o.Verdict.Overlaps > 0 && o.recorder.Reasons(analysis.Overlap) == nil:
+	case !o.Verdict.OK() || len(failures) > 0:
 		v.Conclusion = "The race does not end well, but it goes wrong after the steps that are shown."
 	}
-	if r.Lock.Workload.Atomic { // it needs no lock
+	if r.Lock.Workload.Atomic || len(failures) == 0 { // INCR needs no lock
 		return v
 	}
-	return o.withCure(v, r.Lock.Name, kind)
-}
-
-func (o Outcome) harms() []analysis.Failure {
-	return slices.DeleteFunc(slices.Clone(o.Verdict.Firsts), func(f analysis.Failure) bool { return f.Kind == analysis.Overlap })
-}
-
-// withCure adds the cure for one kind of failure. Where there are several, it
-// says which: v3 ends v2's foreign deletes, but not its lost updates.
-func (o Outcome) withCure(v view.Race, lock string, kind analysis.Kind) view.Race {
-	opening := "The cure: "
-	if len(o.harms()) > 1 {
-		opening = "The cure for the " + view.Name(kind) + ": "
+	// The earlier lessons cure a foreign delete, and a bug comes before a limit.
+	worst := slices.IndexFunc(failures, func(f analysis.Failure) bool { return f.Kind == analysis.ForeignDelete })
+	if worst < 0 {
+		worst = slices.IndexFunc(failures, func(f analysis.Failure) bool { return slices.ContainsFunc(f.Reasons, analysis.Reason.IsBug) })
 	}
-	if c, ok := cure.For(lock, o.Diagnosis, o.recorder.Reasons(kind)); ok {
-		v.Cure, v.CureLock = opening+c.Words+".", c.Lock
+	return withCure(v, cure.Case{Lock: r.Lock.Name, Scenario: r.Scenario.Name, Verdict: o.Verdict}, failures[max(worst, 0)])
+}
+
+// withCure adds the cure for one failure. Where there are several kinds of harm,
+// it says which: v3 ends v2's foreign deletes, but not its lost updates.
+func withCure(v view.Race, of cure.Case, f analysis.Failure) view.Race {
+	opening := "The cure: "
+	if len(of.Verdict.Harms()) > 1 {
+		opening = "The cure for the " + view.Name(f.Kind) + ": "
+	}
+	if c, ok := of.Cure(f); ok {
+		v.Cure, v.CureFor, v.CureLock, v.Chapter = opening+c.String(), string(f.Kind), c.Lock, c.Chapter
 	}
 	return v
 }
@@ -115,11 +118,16 @@ func (r Race) Title() string {
 
 // head gives a view the title and the counts of r.
 func (r Race) head(o Outcome, v view.Race) view.Race {
+	r.Work = o.History.Work
 	v.Title = r.Title()
 	v.Totals = fmt.Sprintf("The full race, %s, had %s.", view.Size(r.Workers, r.Increments), o.Cell().Summary)
 	if !o.Tried {
 		v.Title = fmt.Sprintf("%s in %s: not tried", r.Lock.Name, r.Scenario.Name)
-		v.Totals += " No fault was injected: the scenario found nothing to strike."
+		if o.Verdict.Faults == 0 {
+			v.Totals += " No fault was injected: the scenario found nothing to strike."
+		} else {
+			v.Totals += " The fault was injected, but no other worker came to the lock while it lasted."
+		}
 		v.Conclusion = strings.TrimPrefix(v.Conclusion, view.AllWell)
 	}
 	return v
@@ -191,7 +199,7 @@ func (o Outcome) standsFor(large Outcome) bool {
 			return false
 		}
 	}
-	isNew := func(c analysis.Cause) bool { return !slices.Contains(large.Diagnosis.Causes, c) }
+	isNew := func(c analysis.Cause) bool { return !slices.Contains(large.Verdict.Causes, c) }
 	return o.Tried == large.Tried && o.Verdict.OK() == large.Verdict.OK() && o.Verdict.Livelocked == large.Verdict.Livelocked &&
-		!slices.ContainsFunc(o.Diagnosis.Causes, isNew)
+		!slices.ContainsFunc(o.Verdict.Causes, isNew)
 }

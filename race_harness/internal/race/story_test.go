@@ -59,7 +59,7 @@ func TestEveryStory(t *testing.T) {
 		assert.False(t, name[0] == catalog.Incr.Name && got.story.Cure != "", shown)
 		// The cure must remove a cause or the harm. dlock's is an option, which is off here.
 		if cured, ok := all[[2]string{got.story.CureLock, name[1]}]; ok && got.story.CureLock != "dlock" && !cured.Verdict.OK() {
-			assert.NotSubset(t, cured.Diagnosis.Causes, got.Diagnosis.Causes, shown)
+			assert.NotSubset(t, cured.Verdict.Causes, got.Verdict.Causes, shown)
 		}
 	}
 }

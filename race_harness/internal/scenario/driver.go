@@ -14,6 +14,8 @@ import (
 type driver struct {
 	*sim.World
 	random *rand.Rand
+	place  Place
+	served []int // of each worker's commands that have the place's name
 
 	transits map[*sim.Request]transit
 	latest   map[history.Worker]transit
@@ -34,13 +36,14 @@ type transit struct {
 	rank          uint64
 }
 
-func newDriver(w *sim.World, seed int64) *driver {
+func newDriver(w *sim.World, seed int64, at Place) *driver {
 	d := &driver{
-		World: w, random: rand.New(rand.NewPCG(uint64(seed), 0)),
+		World: w, place: at, served: make([]int, w.Workers), random: rand.New(rand.NewPCG(uint64(seed), 0)),
 		transits: map[*sim.Request]transit{}, latest: map[history.Worker]transit{}, wanted: nothing,
 	}
 	d.holdNothing()
 	w.Watch(func(e history.Event) {
+		d.followPlace(e)
 		d.lockWritten = d.lockWritten || changesLock(e)
 		if d.found == nil && d.wanted(e) {
 			found := e // or every event would be put on the heap
@@ -76,32 +79,12 @@ func (d *driver) until(limit time.Duration, wanted func(history.Event) bool) (hi
 }
 
 // untilExpired runs the race until a wanted event has happened, for as long as
-// that could take: until the keys have run out, however often they are
-// extended, and the waiters have had time to notice. In real time it does not
-// follow extensions.
+// that could take: until the lock has run out, and each waiter has asked again.
 func (d *driver) untilExpired(wanted func(history.Event) bool) {
-	limit := d.Now() + history.MaxWaitLeases*d.Lease
-	for expiry := max(d.Now(), d.LastExpiry(limit)); !d.Over(); {
-		_, found := d.until(expiry+d.Patience()-d.Now(), wanted)
-		later := d.LastExpiry(limit)
-		if found || later <= expiry || d.RealTime() {
-			return
-		}
-		expiry = later
+	wait := sim.Wait{Since: d.Now()}
+	for found := false; !found && !d.Over() && (d.Now() < d.End(&wait) || d.Asleep(wait.Expiry)); {
+		_, found = d.until(max(d.End(&wait)-d.Now(), d.Lease/10), wanted)
 	}
-}
-
-// intercept runs the race until a matching command is at the gate, and holds it.
-func (d *driver) intercept(matches func(*sim.Request) bool) (caught *sim.Request) {
-	d.holding = matches
-	d.run(sim.Never, func() bool {
-		if i := slices.IndexFunc(d.Held(), matches); i >= 0 {
-			caught = d.Held()[i]
-		}
-		return caught != nil
-	})
-	d.holding = func(r *sim.Request) bool { return r == caught }
-	return caught
 }
 
 func (d *driver) holdWrite(by history.Worker) { d.holding = writeBy(by) }
@@ -199,10 +182,6 @@ func anyone(kind history.Kind) func(history.Event) bool { return other(history.N
 
 func other(than history.Worker, kind history.Kind) func(history.Event) bool {
 	return func(e history.Event) bool { return e.Kind == kind && e.Worker != than }
-}
-
-func changeBy(w history.Worker) func(history.Event) bool {
-	return func(e history.Event) bool { return e.Worker == w && changesLock(e) }
 }
 
 func writeBy(w history.Worker) func(*sim.Request) bool {

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
@@ -12,12 +13,14 @@ const DefaultWork = 10 * time.Millisecond
 
 // A Scenario is one adversary.
 type Scenario struct {
-	Name    string
-	Summary string
-	play    func(*driver)
-	Slow    bool // its work outlasts the lease
-	Gentle  bool // it injects no fault
-	Needs   int  // the workers that it takes to show, if more than two
+	Name        string
+	Summary     string
+	play        func(*driver)
+	call        history.Phase // at whose commands it strikes, if it does
+	alsoNowhere bool          // it can also strike at none of them
+	Slow        bool          // its work outlasts the lease
+	Gentle      bool          // it injects no fault
+	Needs       int           // the workers that it takes to show, if more than two
 }
 
 // Find returns the named scenario. Letter case does not matter, nor _ for -.
@@ -32,19 +35,20 @@ func Find(name string) (Scenario, error) {
 	return Scenario{}, sim.Settingf("unknown scenario %q: choose from %s", name, strings.Join(names, ", "))
 }
 
-// Work returns how long a holder works in this scenario, unless told otherwise.
-func (s Scenario) Work(lease time.Duration) time.Duration {
+// Work returns how long a holder works in this scenario, unless told otherwise,
+// if its lock lasts for ttl.
+func (s Scenario) Work(ttl time.Duration) time.Duration {
 	if s.Slow {
-		return lease * 3 / 2
+		return ttl * 3 / 2
 	}
 	return DefaultWork
 }
 
-// Drive returns the driver that plays the scenario to its end. The seed picks
-// the interleaving.
-func (s Scenario) Drive(seed int64) func(*sim.World) {
+// Drive returns the driver that plays the scenario to its end, with its fault at
+// one of its Places. The seed picks the interleaving.
+func (s Scenario) Drive(seed int64, at Place) func(*sim.World) {
 	return func(w *sim.World) {
-		d := newDriver(w, seed)
+		d := newDriver(w, seed, at)
 		s.play(d)
 		d.until(sim.Never, nothing)
 	}

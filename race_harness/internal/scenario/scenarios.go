@@ -1,8 +1,11 @@
 // Package scenario holds the adversaries. Each sees only what is visible from
-// outside, so it applies to any lock, and each strikes once.
+// outside, so it applies to any lock, and each strikes once. One that aims at a
+// call, such as Unlock, can strike at each command of that call.
 package scenario
 
 import (
+	"slices"
+
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
@@ -10,11 +13,11 @@ import (
 // All lists the scenarios, in the order that they are taught.
 var All = []Scenario{
 	{Name: "calm", Summary: "no fault", play: calm, Gentle: true},
-	{Name: "crash", Summary: "the holder dies between its read and its write", play: crash},
-	{Name: "stale-takeover", Summary: "the first worker dies mid-Lock; the others take over in step", play: staleTakeover, Needs: 3},
+	{Name: "crash", Summary: "the holder dies between its read and its write", play: crash, call: history.Holding, alsoNowhere: true},
+	{Name: "stale-takeover", Summary: "the first worker dies mid-Lock; the others take over in step", play: staleTakeover, call: history.Locking, Needs: 3},
 	{Name: "clock-skew", Summary: "one worker's clock is ahead by twice the lock's TTL", play: clockSkew},
 	{Name: "slow-work", Summary: "all work takes 1.5 leases", play: calm, Gentle: true, Slow: true},
-	{Name: "slow-release", Summary: "the holder's release arrives after its lease has ended", play: slowRelease},
+	{Name: "slow-release", Summary: "the holder's release arrives after its lease has ended", play: slowRelease, call: history.Unlocking},
 	{Name: "pause", Summary: "the holder is cut off for over a lease, then writes", play: pause},
 	{Name: "failover", Summary: "Redis forgets the holder's lock", play: failover},
 	{Name: "hung-holder", Summary: "the holder stays alive but never finishes", play: hungHolder},
@@ -28,20 +31,20 @@ func crash(d *driver) {
 	if !ok {
 		return
 	}
-	if d.Renews() { // it dies with the TTL of a renewal; stale-takeover covers the first
+	if d.place != (Place{}) { // it dies in a renewal
 		d.holdWrite(holder)
-		d.until(d.TTL()*9/10, changeBy(holder))
+		d.until(d.TTL()*9/10, d.passesPlace)
 	}
 	d.Crash(holder)
 }
 
 func staleTakeover(d *driver) {
 	d.launch(d.Workers)
-	first, ok := d.until(sim.Never, d.Acquires)
-	if !ok {
+	passed, ok := d.until(sim.Never, d.passesPlace)
+	if !ok || !d.lockWritten {
 		return
 	}
-	d.Crash(first.Worker)
+	d.Crash(passed.Worker)
 	d.inStep = true
 	d.until(sim.Never, anyone(history.Locked))
 	d.inStep = false
@@ -68,11 +71,11 @@ func slowRelease(d *driver) {
 	if !ok {
 		return
 	}
-	release := d.intercept(func(r *sim.Request) bool { return r.Worker == holder && d.Releases(r) })
+	release := d.reachPlace(holder)
 	if release == nil {
 		return
 	}
-	d.Delay(release)
+	d.Delay(release[0])
 	d.untilExpired(other(holder, history.Locked))
 	d.Resume(holder)
 	d.holdNothing() // long overdue, it arrives before the new holder's next command
@@ -84,7 +87,8 @@ func pause(d *driver) {
 	if !ok {
 		return
 	}
-	d.intercept(writeBy(holder))
+	d.holdWrite(holder)
+	d.run(sim.Never, func() bool { return slices.ContainsFunc(d.Held(), d.holding) })
 	d.Stall(holder)
 	leaseOver := d.Now() + d.Lease
 	d.untilExpired(func(e history.Event) bool { return e.Worker != holder && e.Wrote() })
@@ -102,7 +106,10 @@ func failover(d *driver) {
 	d.Forget(holder)
 	d.holdWrite(holder)
 	if d.Workers > 1 { // some waiters ask again only after a lease or more
-		d.until(3*d.Lease, other(holder, history.Served))
+		forgot := d.Now()
+		for asked := false; !asked && !d.Over() && d.Asleep(forgot); {
+			_, asked = d.until(d.Lease, other(holder, history.Served))
+		}
 	}
 	d.until(d.Lease/2, func(e history.Event) bool { return e.Worker != holder && reads(e) })
 	d.holdNothing()

@@ -44,11 +44,11 @@ func (d *digest) observe(e history.Event) {
 	if e.Kind == history.Message || e.Kind.IsCommand() {
 		event = mix(event, e.Reply)
 	}
-	if e.Kind == history.Served || e.Kind == history.Dropped || e.Kind == history.Forgot || e.Kind == history.Slowed {
+	if e.Kind == history.Served || e.Kind == history.Dropped || e.Kind == history.Lost || e.Kind == history.Forgot || e.Kind == history.Slowed {
 		d.servers[e.Server] = mix(d.servers[e.Server], event)
 	}
 	sum := mix(mix(d.workers[e.Worker], event), e.Server)
-	d.watched = d.watched || e.Kind == history.Served && e.Command[0] == "WATCH"
+	d.watched = d.watched || e.Use == history.Watches
 	d.workers[e.Worker], d.order = sum, mix(d.order, sum)
 }
 
@@ -57,19 +57,19 @@ func (g *Execution) Position() Position {
 	d := &g.digest
 	p := Position{Options: g.options, Workers: d.workers}
 	sum := mix(mix(0, [2]time.Duration{g.world.Now(), d.lastProgress}), [4]bool{g.begun, g.faulted, g.slowed != nil, g.ticked})
-	for _, w := range g.workers[:g.world.Workers] {
-		sum = mix(sum, w.delay)
+	if g.handshake != nil {
+		sum = mix(mix(sum, g.handshake.Worker), g.passed)
 	}
-	for _, key := range g.judge.Keys() {
+	for _, w := range g.workers[:g.world.Workers] {
+		sum = mix(sum, [2]time.Duration{w.delay.earliest, w.delay.latest})
+	}
+	for _, key := range g.analysis.Keys() {
 		sum = mix(mix(sum, key.Name), [3]int64{int64(key.Server), int64(key.Owner), int64(key.Expires)})
-		for _, w := range key.Contenders {
-			sum = mix(sum, w)
-		}
 		for _, item := range key.Items {
 			sum = mix(sum, item)
 		}
 	}
-	for _, w := range g.judge.Inside() {
+	for _, w := range g.analysis.Inside() {
 		sum = mix(sum, w)
 	}
 	for _, fact := range g.world.Unseen() {

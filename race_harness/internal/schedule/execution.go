@@ -10,14 +10,19 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// A Execution is a race that is played one move at a time.
+// An Execution is a race that is played one move at a time.
 type Execution struct {
-	world   *sim.World
-	judge   analysis.Judge
-	digest  digest
-	played  Schedule
-	running history.Worker
-	options []Option
+	// StopsAtHandshakes makes a position of each handshake in Lock and Unlock.
+	StopsAtHandshakes bool
+	handshake         *sim.Request // that it has stopped at
+	passed            int          // handshakes, since the latest move in the schedule
+
+	world    *sim.World
+	analysis analysis.Analysis
+	digest   digest
+	played   Schedule
+	running  history.Worker
+	options  []Option
 
 	begun   bool
 	waits   int // how often time has passed
@@ -65,6 +70,7 @@ func Play(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule, playe
 	g := &Execution{played: s, running: history.Nobody}
 	err := run(ctx, cfg, func(w *sim.World) {
 		g.world = w
+		g.analysis.Begin(w.Setup)
 		w.Watch(g.observe)
 		g.options = g.findOptions()
 		player(g)
@@ -72,11 +78,11 @@ func Play(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule, playe
 	if err != nil {
 		return analysis.Verdict{}, err
 	}
-	return g.judge.Verdict(), nil
+	return g.analysis.Verdict(), nil
 }
 
 func (g *Execution) observe(e history.Event) {
-	g.judge.Observe(g.world.Setup, e)
+	g.analysis.Observe(g.world.Setup, e)
 	g.digest.observe(e)
 	if e.Worker == history.Nobody {
 		return
@@ -113,20 +119,36 @@ func (g *Execution) Make(m Move) bool {
 	if !here.Allows(m) {
 		return false
 	}
-	if m == usual {
-		g.played.Moves = append(g.played.Moves, Move{})
-	} else {
-		g.played.Moves = append(g.played.Moves, m)
-	}
-	if len(g.played.Moves) == maxMoves {
+	g.note(m, usual)
+	if len(g.played.Moves)+g.passed >= maxMoves {
 		g.world.Fail(errors.New("the lock spins: it sends commands without end and never gets anywhere"))
 	}
 	ruleOf[m.Kind].make(g, m)
-	g.world.Settle()
+	if g.StopsAtHandshakes {
+		g.handshake = g.world.SettleToHandshake()
+	} else {
+		g.handshake = nil
+		g.world.Settle()
+	}
 	g.followTTLs()
 	g.sortHeld()
-	g.running, g.options = m.Running(), g.findOptions()
+	g.running = m.Running()
+	g.options = g.findOptions()
 	return true
+}
+
+// note adds a move to the schedule.
+func (g *Execution) note(m, usual Move) {
+	switch {
+	case m.Kind == Pass:
+		g.passed++
+		return
+	case m.Kind == LoseHandshake:
+		m.Nth = g.passed
+	case m == usual:
+		m = Move{}
+	}
+	g.played.Moves, g.passed = append(g.played.Moves, m), 0
 }
 
 func (g *Execution) sortHeld() {
@@ -155,8 +177,8 @@ func (g *Execution) Late(id history.Worker) *sim.Request {
 // World returns the race, for looking at. Only Make may change it.
 func (g *Execution) World() *sim.World { return g.world }
 
-// Judge returns the judge that follows the game, for looking at.
-func (g *Execution) Judge() *analysis.Judge { return &g.judge }
+// Verdict returns the verdict on the game so far.
+func (g *Execution) Verdict() analysis.Verdict { return g.analysis.Verdict() }
 
 // Running returns the worker whose move it would be by default, or Nobody.
 func (g *Execution) Running() history.Worker { return g.running }

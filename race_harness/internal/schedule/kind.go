@@ -18,8 +18,15 @@ const (
 	Stall  Kind = 'S' // hold all of a worker's traffic, for a lease or longer
 	Crash  Kind = 'C' // kill a worker
 	Drop   Kind = 'D' // serve a command and lose the reply
+	Lose   Kind = 'X' // lose a command on its way, with its connection
+	Lag    Kind = 'G' // before Begin: set a worker's clock back
 	Skew   Kind = 'K' // before Begin: set a worker's clock ahead
 	Forget Kind = 'F' // roll back a holder's grant
+
+	// A handshake, such as PING, is no move of its own. Only a search stops at one,
+	// to make one of these two moves.
+	Pass          Kind = 'P' // serve it; a schedule leaves this out
+	LoseHandshake Kind = 'H' // in a schedule, its Nth counts the handshakes passed before
 
 	// Default stands in a schedule for [Position.Default].
 	Default Kind = 0
@@ -50,6 +57,10 @@ var rules = []rule{
 	{Drop, "drop", true, (*Execution).ready, func(g *Execution, m Move) { g.world.Drop(g.Held(m.Worker)[m.Nth]) }},
 	{Skew, "skew", true, when((*Execution).maySkew), (*Execution).skew},
 	{Forget, "forget", true, when((*Execution).mayForget), func(g *Execution, m Move) { g.world.Forget(m.Worker) }},
+	{Lose, "lose", true, (*Execution).ready, func(g *Execution, m Move) { g.world.Lose(g.Held(m.Worker)[m.Nth]) }},
+	{Lag, "lag", true, when((*Execution).maySkew), func(g *Execution, m Move) { g.world.Lag(m.Worker) }},
+	{Pass, "pass", false, nil, func(g *Execution, _ Move) { g.world.Serve(g.handshake) }},
+	{LoseHandshake, "lose a handshake", true, nil, func(g *Execution, _ Move) { g.world.Lose(g.handshake) }},
 }
 
 func when(possible func(*Execution, history.Worker) bool) func(*Execution, history.Worker) int {
@@ -71,7 +82,7 @@ func init() {
 	ruleOf[Default].name = "default"
 	for _, r := range rules {
 		ruleOf[r.kind] = r
-		if r.fault {
+		if r.fault && r.ways != nil {
 			Faults = append(Faults, r.kind)
 		}
 	}

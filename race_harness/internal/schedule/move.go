@@ -22,7 +22,7 @@ type Move struct {
 
 // Running returns the worker that goes on by default after m.
 func (m Move) Running() history.Worker {
-	if m.Kind == Run || m.Kind == Drop || m.Kind == Wake {
+	if slices.Contains([]Kind{Run, Drop, Lose, Wake, Pass, LoseHandshake}, m.Kind) {
 		return m.Worker
 	}
 	return history.Nobody
@@ -31,10 +31,10 @@ func (m Move) Running() history.Worker {
 // An Option is a move that can be made.
 type Option struct {
 	Move
-	// Twin says that an earlier option comes to the same but for names: it is by
+	// Symmetric says that an earlier option comes to the same but for names: it is by
 	// another worker that has done nothing yet, or to another server that has
 	// been sent just the same.
-	Twin bool
+	Symmetric bool
 	// Costly says that the move counts as one more preemption. There are very
 	// many such moves, and few of them make a difference.
 	Costly bool

@@ -13,9 +13,13 @@ func (g *Execution) findOptions() (options []Option) {
 	if g.world.Over() {
 		return nil
 	}
-	var twin [MaxWorkers]bool
+	if r := g.handshake; r != nil {
+		lose := Move{Kind: LoseHandshake, Worker: r.Worker}
+		return []Option{{Move: Move{Kind: Pass, Worker: g.running}}, {Move: lose, OutOfBounds: g.slowed != nil}}
+	}
+	var equal [MaxWorkers]bool
 	for id := range history.Worker(g.world.Workers) {
-		twin[id] = g.hasTwin(id)
+		equal[id] = g.hasEqual(id)
 	}
 	for _, r := range rules {
 		// Time passes only when no command can run.
@@ -26,16 +30,20 @@ func (g *Execution) findOptions() (options []Option) {
 			for nth := range r.ways(g, id) {
 				m := Move{r.kind, id, nth}
 				options = append(options, Option{
-					Move: m, Twin: twin[id] || g.hasTwinServer(m), Costly: g.costly(m, options), OutOfBounds: g.outOfBounds(m),
+					Move: m, Symmetric: equal[id] || g.hasEqualServer(m), Costly: g.costly(m, options), OutOfBounds: g.outOfBounds(m),
 				})
 			}
 		}
 	}
+	// This Wait comes last, since the Wake before it is the default move.
+	if g.overstaying() != nil && options[0].Kind == Wake {
+		options = append(options, Option{Move: Move{Kind: Wait, Worker: history.Nobody}})
+	}
 	return options
 }
 
-// hasTwin reports whether an earlier worker is interchangeable with id.
-func (g *Execution) hasTwin(id history.Worker) bool {
+// hasEqual reports whether an earlier worker is interchangeable with id.
+func (g *Execution) hasEqual(id history.Worker) bool {
 	if g.workers[id].touched {
 		return false
 	}
@@ -49,9 +57,9 @@ func (g *Execution) hasTwin(id history.Worker) bool {
 	return false
 }
 
-// hasTwinServer reports whether m takes a command that its worker has also sent,
+// hasEqualServer reports whether m takes a command that its worker has also sent,
 // earlier, to an interchangeable server.
-func (g *Execution) hasTwinServer(m Move) bool {
+func (g *Execution) hasEqualServer(m Move) bool {
 	if m.Nth == 0 {
 		return false
 	}
@@ -91,8 +99,7 @@ func (g *Execution) outOfBounds(m Move) bool {
 	case m.Kind == Slow:
 		return g.faulted || g.RepeatsPoll(m.Worker)
 	case m.Kind == Wake && !g.world.State(m.Worker).Stalled:
-		othersInside := slices.ContainsFunc(g.judge.Inside(), func(w history.Worker) bool { return w != m.Worker })
-		return len(g.Held(m.Worker)) == 0 && !othersInside && g.world.Now() < g.workers[m.Worker].delay.latest
+		return len(g.Held(m.Worker)) == 0 && !g.othersInside(m.Worker) && g.world.Now() < g.workers[m.Worker].delay.latest
 	case m.Kind.IsFault() && g.slowed != nil:
 		justSent := slices.ContainsFunc(g.workers[m.Worker].sent, func(c served) bool { return c.at == g.waits })
 		return !g.ticked || g.RepeatsPoll(m.Worker) || len(g.Held(m.Worker)) == 0 && !justSent

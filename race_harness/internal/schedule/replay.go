@@ -21,8 +21,9 @@ func Replay(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule) (hi
 		if followed && g.played.Trace != s.Trace {
 			g.Diverged("the lock sent other commands than were recorded")
 		}
-		// An s1 deadlock ends after five leases, even if a key is still to expire.
-		for s.s1 && len(g.options) > 0 && g.world.Now() >= g.digest.lastProgress+g.world.Patience() {
+		// A deadlock's string may end before every waiter has had its time to ask
+		// again. An s1 string ends after five leases, even if a key is still to expire.
+		for len(g.options) > 0 && (g.world.Overdue() && g.options[0].Kind == Wait || s.s1 && g.world.Now() >= g.digest.lastProgress+g.world.Patience()) {
 			g.Make(Move{})
 		}
 	})
@@ -35,7 +36,15 @@ func Replay(ctx context.Context, run sim.Runner, cfg sim.Config, s Schedule) (hi
 // Follow makes moves that were possible before. If one no longer is, it ends
 // the game with ErrDiverged and reports false.
 func (g *Execution) Follow(moves []Move) bool {
+	stops := g.StopsAtHandshakes
+	defer func() { g.StopsAtHandshakes = stops }()
 	for i, m := range moves {
+		if m.Kind == LoseHandshake {
+			for g.StopsAtHandshakes = true; m.Nth > 0 && g.handshake != nil; m.Nth-- {
+				g.Make(Move{})
+			}
+		}
+		g.StopsAtHandshakes = stops || i+1 < len(moves) && moves[i+1].Kind == LoseHandshake
 		made := g.Make(m)
 		if !made {
 			g.Diverged(fmt.Sprintf("move %d of %d cannot be made", i+1, len(moves)))

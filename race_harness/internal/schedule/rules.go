@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
@@ -13,8 +14,7 @@ import (
 // A delay is a Stall or a Slow in progress.
 type delay struct {
 	earliest, latest time.Duration // when it may end, and when it must
-	expiry           time.Duration // of the last key to run out during a stall
-	limit            time.Duration // a stall follows no TTL beyond this
+	wait             *sim.Wait     // for the keys to run out during a stall
 }
 
 func (g *Execution) begin(Move) {
@@ -67,6 +67,9 @@ func (g *Execution) Resting() bool {
 }
 
 func (g *Execution) wait(Move) {
+	if d := g.overstaying(); d != nil {
+		d.wait.Since, d.latest = g.world.Now(), g.world.Now()+g.world.Patience()
+	}
 	g.world.Sleep(g.waitLimit())
 	g.waits++
 }
@@ -92,8 +95,16 @@ func (g *Execution) waitLimit() time.Duration {
 	return until
 }
 
+// mayWake lets a stall end after a lease. One that began in the middle of a
+// renewal may end as soon as another worker is inside, who would be gone by then.
 func (g *Execution) mayWake(id history.Worker) bool {
-	return g.world.State(id).HeldUp() && g.world.Now() >= g.workers[id].delay.earliest
+	state := g.world.State(id)
+	return state.HeldUp() && g.world.Now() >= g.workers[id].delay.earliest ||
+		state.Stalled && g.ticked && state.Phase == history.Holding && g.othersInside(id)
+}
+
+func (g *Execution) othersInside(id history.Worker) bool {
+	return slices.ContainsFunc(g.analysis.Inside(), func(w history.Worker) bool { return w != id })
 }
 
 func (g *Execution) wake(m Move) {
@@ -116,9 +127,9 @@ func (g *Execution) slow(m Move) {
 
 func (g *Execution) stall(m Move) {
 	now, lease := g.world.Now(), g.world.Lease
-	d := delay{earliest: now + lease, latest: now + 2*lease, limit: now + history.MaxWaitLeases*lease}
-	if g.played.s1 {
-		d.limit = 0
+	d := delay{earliest: now + lease, latest: now + 2*lease}
+	if !g.played.s1 {
+		d.wait = &sim.Wait{Since: now}
 	}
 	g.workers[m.Worker].delay = d
 	g.world.Stall(m.Worker)
@@ -130,20 +141,33 @@ func (g *Execution) followTTLs() {
 	w := g.world
 	for id := range history.Worker(w.Workers) {
 		d := &g.workers[id].delay
-		if d.limit == 0 {
+		if d.wait == nil {
 			continue
 		}
-		d.expiry = max(d.expiry, w.LastExpiry(d.limit))
+		end := w.End(d.wait)
 		d.latest = d.earliest + w.Lease
 		for other := range history.Worker(w.Workers) {
 			if w.Active(other) && !w.State(other).Stalled {
-				d.latest = max(d.earliest-w.Lease, d.expiry) + w.Patience()
+				d.latest = end
 			}
 		}
 	}
 }
 
-func (g *Execution) maySkew(id history.Worker) bool { return !g.begun && !g.world.State(id).Skewed }
+// overstaying returns a stall that is due to end, although a waiter has slept
+// through all of it since the lock ran out.
+func (g *Execution) overstaying() *delay {
+	for id := range g.world.Workers {
+		if d := &g.workers[id].delay; d.wait != nil && g.world.Now() >= d.latest && g.world.Asleep(d.wait.Expiry) {
+			return d
+		}
+	}
+	return nil
+}
+
+func (g *Execution) maySkew(id history.Worker) bool {
+	return !g.begun && !g.world.State(id).Skewed && !g.world.State(id).Lagged
+}
 
 func (g *Execution) skew(m Move) {
 	if g.played.s1 {

@@ -18,10 +18,10 @@ import (
 
 // A game is one schedule, played out.
 type game struct {
-	findings []Finding
-	commands int  // that were served
-	rested   bool // a worker that polls without sleeping was made to rest
-	err      error
+	findings, bugs []Finding
+	commands       int  // that were served
+	rested         bool // a worker that polls without sleeping was made to rest
+	err            error
 
 	// If it was played from a branch:
 	positions []schedule.Position // from the branch's move on
@@ -62,19 +62,26 @@ func (s *Search) record(ctx context.Context, player func(g *schedule.Execution, 
 			out.commands++
 		}
 	}
-	found := func(kind analysis.Kind, moves schedule.Schedule) {
-		out.findings = append(out.findings, Finding{
-			Kind: kind, Schedule: moves, Preemptions: spent.preemptions, Faults: spent.faults,
+	collect := func(v analysis.Verdict, moves schedule.Schedule) {
+		here := Finding{
+			Schedule: moves, Preemptions: spent.preemptions, Faults: spent.faults, Verdict: v,
 			History: history.History{Setup: h.Setup, Events: slices.Clip(h.Events)},
-		})
+		}
+		for _, f := range v.Firsts[len(out.findings):] {
+			here.Kind = f.Kind
+			out.findings = append(out.findings, here)
+		}
+		for _, bug := range v.Bugs[len(out.bugs):] {
+			here.Kind, here.Bug = bug.Failure.Kind, bug.Cause
+			out.bugs = append(out.bugs, here)
+		}
 	}
 	v, err := schedule.Play(ctx, s.run, cfg, s.blank(), func(g *schedule.Execution) {
 		if g.Follow(s.From) {
+			g.StopsAtHandshakes = s.Faults > 0 && s.tries(schedule.LoseHandshake)
 			player(g, func(c cost) {
 				spent, out.rested = c, out.rested || g.Resting()
-				for _, f := range g.Judge().Verdict().Firsts[len(out.findings):] {
-					found(f.Kind, g.Schedule())
-				}
+				collect(g.Verdict(), g.Schedule())
 			})
 		}
 		played = g.Schedule()
@@ -89,7 +96,7 @@ func (s *Search) record(ctx context.Context, player func(g *schedule.Execution, 
 	case v.Livelocked:
 		return game{err: fmt.Errorf("in schedule %s: livelock: the lock keeps changing hands, but no write lands", played)}
 	case v.Deadlocked:
-		found(analysis.Deadlock, played)
+		collect(v, played)
 	}
 	return out
 }

@@ -10,7 +10,8 @@ import (
 )
 
 // A lock that acts by chance never plays the same game twice, so its games
-// cannot be listed. This many are drawn at random instead.
+// cannot be listed; nor can those of bounds that are too wide for the memory.
+// This many are drawn at random instead.
 const samples = 2000
 
 // A sampler plays one random game within the search's bounds. It decides

@@ -1,5 +1,6 @@
 // Package search plays every game of a lock, within bounds, and keeps the
-// shortest that ends in each kind of failure. It knows no scenario and no lock.
+// shortest that ends in each kind of failure, and in each bug. It knows no
+// scenario and no lock.
 //
 // Lock code cannot be copied or wound back, so each game is played from the
 // start: it follows known moves to where it branches off, then goes on with
@@ -38,7 +39,7 @@ const (
 func DefaultBounds() Bounds {
 	return Bounds{
 		Workers: 2, Increments: 1, Lease: time.Second, Preemptions: 2, Faults: 1,
-		FaultKinds: []schedule.Kind{schedule.Stall, schedule.Crash, schedule.Drop, schedule.Skew},
+		FaultKinds: []schedule.Kind{schedule.Stall, schedule.Crash, schedule.Drop, schedule.Lose, schedule.Skew, schedule.Lag},
 	}
 }
 
@@ -71,13 +72,16 @@ type Search struct {
 	From []schedule.Move
 	// Allow, if set, says which moves are tried, in place of Option.OutOfBounds.
 	Allow func(schedule.Option) bool
+	// Deepen has a search that is finished go on to larger games, for their bugs.
+	Deepen bool
 	// Progress is called now and then with the result so far.
 	Progress func(Result)
 
 	// Each of these turns off one way of skipping games that cannot differ.
-	KeepRepeats, KeepTwins, KeepIndependent bool
+	KeepRepeats, KeepSymmetric, KeepIndependent bool
 
-	run sim.Runner
+	run   sim.Runner
+	limit int // of the schedules to play, if it is not 0
 }
 
 // Games are played this many at a time and then taken in, in order, so that
@@ -90,19 +94,49 @@ func (s Search) Run(ctx context.Context, run sim.Runner) (Result, error) {
 		return Result{}, err
 	}
 	s.run = run
-	tr := newTree(s)
-	err := tr.calibrate(ctx)
+	result := Result{Covered: -1, Reasons: []string{outOfTime}}
+	err := s.calibrate(ctx)
 	if err == nil {
-		err = tr.explore(ctx)
+		result, err = s.pass(ctx)
 	}
-	if err == nil && tr.diverged {
-		err = tr.sample(ctx)
+	if err == nil && s.Deepen {
+		err = s.deepen(ctx, &result)
 	}
-	result := tr.result(err == nil)
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = nil
 	}
 	return result, err
+}
+
+// pass searches within s's own bounds.
+func (s Search) pass(ctx context.Context) (Result, error) {
+	tr := newTree(s)
+	err := tr.explore(ctx)
+	if err == nil && (tr.diverged || tr.full) {
+		err = tr.sample(ctx)
+	}
+	return tr.result(err == nil), err
+}
+
+// deeper is the games that a search goes on to, and how many schedules each may
+// take. That is not a time, so that every machine finds the same. Many bugs need
+// a worker to come back for the lock; those that also need many preemptions are
+// in reach only with no fault.
+var deeper = []struct{ increments, preemptions, faults, schedules int }{{2, 6, 0, 2500}, {2, 2, 1, 1500}}
+
+func (s Search) deepen(ctx context.Context, r *Result) error {
+	progress := s.Progress
+	for _, d := range deeper {
+		s.Increments, s.Preemptions, s.Faults, s.limit = d.increments, d.preemptions, d.faults, d.schedules
+		if progress != nil {
+			s.Progress = func(more Result) { progress(r.with(s.Bounds, more)) }
+		}
+		more, err := s.pass(ctx)
+		if *r = r.with(s.Bounds, more); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *Search) calibrate(ctx context.Context) (err error) {
@@ -116,6 +150,10 @@ func (s *Search) calibrate(ctx context.Context) (err error) {
 // dropped: the lock acts by chance.
 func (tr *tree) explore(ctx context.Context) error {
 	for batch := tr.take(batchSize); len(batch) > 0; batch = tr.take(batchSize) {
+		if tr.full = tr.size() > maxSize; tr.full || tr.spent() {
+			tr.cut = true
+			break
+		}
 		for i, g := range playAll(len(batch), func(i int) game { return tr.play(ctx, batch[i]) }) {
 			switch {
 			case errors.Is(g.err, schedule.ErrDiverged):
@@ -133,8 +171,9 @@ func (tr *tree) explore(ctx context.Context) error {
 }
 
 func (tr *tree) sample(ctx context.Context) error {
+	tr.sampling = true
 	calm := (&sampler{Search: &tr.Search, slowAt: -1}).play(ctx)
-	for first := 0; calm.err == nil && first < samples; first += batchSize {
+	for first := 0; calm.err == nil && first < samples && !tr.spent(); first += batchSize {
 		for _, g := range playAll(batchSize, func(i int) game { return tr.newSampler(first+i, calm.commands+1).play(ctx) }) {
 			if g.err != nil {
 				return g.err
@@ -144,6 +183,12 @@ func (tr *tree) sample(ctx context.Context) error {
 		tr.report()
 	}
 	return calm.err
+}
+
+// spent reports whether the search has played all the schedules that it may. A
+// lock that acts by chance has half of them kept for its samples.
+func (tr *tree) spent() bool {
+	return tr.limit > 0 && (tr.games >= tr.limit || tr.diverged && !tr.sampling && tr.games >= tr.limit/2)
 }
 
 func (tr *tree) report() {

@@ -96,7 +96,7 @@ func compareReductions(t *testing.T, searches ...search.Search) {
 	for _, s := range searches {
 		name := s.Config.Lock.Name
 		with := func(repeats, twins, independent bool) search.Result {
-			s.KeepRepeats, s.KeepTwins, s.KeepIndependent = !repeats, !twins, !independent
+			s.KeepRepeats, s.KeepSymmetric, s.KeepIndependent = !repeats, !twins, !independent
 			return run(t, s)
 		}
 		plain := with(false, false, false)

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"hash/maphash"
+	"iter"
 	"maps"
 	"slices"
 
@@ -15,7 +16,7 @@ import (
 // the games so far to skip those that cannot differ. It skips three kinds.
 //
 //   - Repeats: a move already made from the same position, at no greater cost.
-//   - Twins: of workers that have done nothing yet, only the first may start; of
+//   - Symmetric moves: of workers that have done nothing yet, only the first may start; of
 //     servers that have been sent the same, only the first gets a command first.
 //   - Independent commands: a command's effect depends only on Redis and on its
 //     sender. If it was made before with those two the same, the position that
@@ -23,11 +24,13 @@ import (
 type tree struct {
 	Search
 	tally
-	queues    map[cost][]*branch
-	level     cost // of the branches being played
-	positions map[uint64]*position
-	made      map[edge]bool
-	effects   map[inputs]effect
+	queues         map[cost][]fork
+	ready          []*branch // those of the fork that is being taken
+	forks, options int       // that have been kept
+	level          cost      // of the branches being played
+	positions      map[uint64]*position
+	made           map[edge]bool
+	effects        map[inputs]effect
 }
 
 type cost struct{ preemptions, faults int }
@@ -67,6 +70,22 @@ func (b *branch) path() (moves []schedule.Move) {
 	return moves
 }
 
+// A fork stands for all the branches of one cost from a position, but one. Most
+// are never played, so they are listed only when their turn comes.
+type fork struct {
+	to     *branch // that leads there
+	at     *position
+	except schedule.Move
+}
+
+// size estimates the bytes that the tree takes up.
+func (tr *tree) size() int {
+	return 200*len(tr.positions) + 32*tr.options + 100*tr.forks + 170*len(tr.made) + 130*len(tr.effects)
+}
+
+// A tree stops growing at this size. Go's garbage collector needs as much again.
+const maxSize = 350 << 20
+
 // An edge is a move from a position, with so many faults spent.
 type edge struct {
 	from   uint64
@@ -88,7 +107,7 @@ type (
 )
 
 func (b *branch) inputs() (c inputs, ok bool) {
-	if b.parent == nil || b.move.Worker == history.Nobody {
+	if b.parent == nil || b.move.Worker == history.Nobody || b.from.Options[0].Kind == schedule.Pass {
 		return inputs{}, false
 	}
 	return inputs{b.from.Shared, b.from.Workers[b.move.Worker], b.move, b.cost.faults}, true
@@ -104,29 +123,23 @@ func (b *branch) leavesOthersAlone(p *position) bool {
 
 func newTree(s Search) *tree {
 	return &tree{
-		Search: s, queues: map[cost][]*branch{{}: {{}}},
+		Search: s, queues: map[cost][]fork{}, ready: []*branch{{}},
 		positions: map[uint64]*position{}, made: map[edge]bool{},
-		effects: map[inputs]effect{}, tally: tally{findings: map[analysis.Kind]Finding{}},
+		effects: map[inputs]effect{}, tally: tally{findings: map[analysis.Kind]Finding{}, bugs: map[analysis.Cause]Finding{}},
 	}
 }
 
 // take returns up to n of the cheapest branches that need playing.
 func (tr *tree) take(n int) (batch []*branch) {
 	for len(batch) < n {
-		queue := tr.queues[tr.level]
-		if len(queue) == 0 {
-			if len(batch) > 0 {
+		if len(tr.ready) == 0 {
+			if !tr.openFork(len(batch) == 0) {
 				break
 			}
-			delete(tr.queues, tr.level)
-			if len(tr.queues) == 0 {
-				break
-			}
-			tr.level = slices.MinFunc(slices.Collect(maps.Keys(tr.queues)), cost.compare)
 			continue
 		}
-		b := queue[0]
-		tr.queues[tr.level] = queue[1:]
+		b := tr.ready[0]
+		tr.ready = tr.ready[1:]
 		if tr.repeats(b) {
 			continue
 		}
@@ -138,6 +151,38 @@ func (tr *tree) take(n int) (batch []*branch) {
 		}
 	}
 	return batch
+}
+
+// openFork lists the branches of the next fork, and reports whether there is one.
+// It goes on to the next cost only if told to, when all games of this one are in.
+func (tr *tree) openFork(nextLevel bool) bool {
+	if len(tr.queues[tr.level]) == 0 {
+		delete(tr.queues, tr.level)
+		if !nextLevel || len(tr.queues) == 0 {
+			return false
+		}
+		tr.level = slices.MinFunc(slices.Collect(maps.Keys(tr.queues)), cost.compare)
+	}
+	f := tr.queues[tr.level][0]
+	tr.queues[tr.level], tr.forks = tr.queues[tr.level][1:], tr.forks-1
+	for move, c := range tr.moves(f) {
+		if c == tr.level {
+			tr.ready = append(tr.ready, &branch{parent: f.to, from: f.at, move: move, cost: c})
+		}
+	}
+	return true
+}
+
+// moves yields those of a fork's position that are still to be made, with their costs.
+func (tr *tree) moves(f fork) iter.Seq2[schedule.Move, cost] {
+	return func(yield func(schedule.Move, cost) bool) {
+		for _, o := range f.at.Options {
+			c, ok := tr.price(f.at.Position, o, f.to.running(), f.to.cost)
+			if ok && o.Move != f.except && !tr.made[edge{f.at.digest, o.Move, c.faults}] && !yield(o.Move, c) {
+				return
+			}
+		}
+	}
 }
 
 // repeats reports whether b's move has been made before.
@@ -176,8 +221,17 @@ func (s *Search) price(p schedule.Position, o schedule.Option, running history.W
 	if s.Allow != nil {
 		o.OutOfBounds = !s.Allow(o)
 	}
-	wanted := !o.OutOfBounds && (s.KeepTwins || !o.Twin) && (!o.Kind.IsFault() || slices.Contains(s.FaultKinds, o.Kind))
+	wanted := !o.OutOfBounds && (s.KeepSymmetric || !o.Symmetric) && (!o.Kind.IsFault() || s.tries(o.Kind))
 	return spent, wanted && spent.preemptions <= s.Preemptions && spent.faults <= s.Faults
+}
+
+// tries reports whether a kind of fault is within the bounds. A handshake changes
+// no key, so losing it is the same as losing its reply.
+func (s *Search) tries(fault schedule.Kind) bool {
+	if fault == schedule.LoseHandshake {
+		return s.tries(schedule.Lose) || s.tries(schedule.Drop)
+	}
+	return slices.Contains(s.FaultKinds, fault)
 }
 
 // freeMove returns a move from p that costs nothing and has not been made.
@@ -193,10 +247,11 @@ func (tr *tree) freeMove(p schedule.Position, running history.Worker, spent cost
 
 // enqueue queues the moves from the position that b leads to, all but one.
 func (tr *tree) enqueue(b *branch, p *position, except schedule.Move) {
-	for _, o := range p.Options {
-		c, ok := tr.price(p.Position, o, b.running(), b.cost)
-		if ok && o.Move != except && !tr.made[edge{p.digest, o.Move, c.faults}] {
-			tr.queues[c] = append(tr.queues[c], &branch{parent: b, from: p, move: o.Move, cost: c})
+	f := fork{b, p, except}
+	var costs []cost
+	for _, c := range tr.moves(f) {
+		if !slices.Contains(costs, c) {
+			costs, tr.queues[c], tr.forks = append(costs, c), append(tr.queues[c], f), tr.forks+1
 		}
 	}
 }
@@ -215,7 +270,7 @@ func (tr *tree) grow(b *branch, g game) {
 		p := tr.positions[digest]
 		if p == nil {
 			p = &position{reached, digest}
-			tr.positions[digest] = p
+			tr.positions[digest], tr.options = p, tr.options+cap(p.Options)
 		}
 		if c, ok := b.inputs(); ok && b.leavesOthersAlone(p) {
 			tr.effects[c] = effect{p.Shared, p.Workers[b.move.Worker]}

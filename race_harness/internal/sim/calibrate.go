@@ -32,11 +32,12 @@ func Calibrate(ctx context.Context, run Runner, cfg Config) (Lock, error) {
 		cfg.Work = ttl * 9 / 10
 		err = run(ctx, cfg, func(w *World) {
 			p, realTime = learn(playTrial(w)), w.realTime
+			p.scripts = w.workers[0].scripts
 			p.usesEnvNow = slices.ContainsFunc(w.workers, func(w *worker) bool { return w.clock.asked.Load() })
 		})
 	}
 	// Whether a watchdog ever stops is cheaper to see with nobody waiting.
-	if p.renews && !realTime && !fatal() {
+	if p.renews() && !realTime && !fatal() {
 		cfg.Workers, cfg.Work = 1, history.MaxWaitLeases*cfg.Lease
 		err = run(ctx, cfg, func(w *World) { p.learnLastRenewal(playTrial(w)) })
 	}

@@ -43,6 +43,7 @@ func (w *World) Stall(id history.Worker) {
 	if process, ok := w.workers[id].locker().(Process); ok {
 		process.Freeze()
 	}
+	w.workers[id].heldBack = false
 	w.record(history.Event{Kind: history.Stalled, Worker: id})
 }
 
@@ -96,18 +97,25 @@ func (w *World) disconnect(c *conn) {
 
 // Skew sets a worker's clock ahead by twice the lock's TTL, rounded up to whole
 // seconds so that timestamps of every unit can be shifted alike.
-func (w *World) Skew(id history.Worker) {
-	by := (2*w.TTL() + time.Second - 1).Truncate(time.Second)
-	w.workers[id].clock.skew.Store(int64(by))
-	w.record(history.Event{Kind: history.Skewed, Worker: id, Span: by})
-}
+func (w *World) Skew(id history.Worker) { w.setClock(id, history.Skewed, w.clockError()) }
+
+// Lag sets a worker's clock back by as much.
+func (w *World) Lag(id history.Worker) { w.setClock(id, history.Lagged, -w.clockError()) }
 
 // SkewEnvNow sets Env.Now two leases ahead, and leaves a lock that calls
 // time.Now alone. That is what a skew means in an s1 schedule.
 func (w *World) SkewEnvNow(id history.Worker) {
 	w.workers[id].clock.asked.Store(true)
-	w.workers[id].clock.skew.Store(int64(2 * w.Lease))
-	w.record(history.Event{Kind: history.Skewed, Worker: id, Span: 2 * w.Lease})
+	w.setClock(id, history.Skewed, 2*w.Lease)
+}
+
+func (w *World) clockError() time.Duration {
+	return (2*w.TTL() + time.Second - 1).Truncate(time.Second)
+}
+
+func (w *World) setClock(id history.Worker, kind history.Kind, by time.Duration) {
+	w.workers[id].clock.skew.Store(int64(by))
+	w.record(history.Event{Kind: kind, Worker: id, Span: by})
 }
 
 // Granted reports whether a worker holds the lock by writes of its own that

@@ -36,12 +36,20 @@ func (r *Request) MayWrite() bool { return !store.ReadOnly(r.args[0]) }
 
 // Handshake reports whether the request only sets a connection up: HELLO, PING,
 // a script cache miss. The gate answers it at once, unless its worker is
-// stalled, and it leaves no event.
+// stalled, and it leaves no event unless it meets a fault.
 func (r *Request) Handshake() bool { return r.handshake }
 
 // Event returns the event that the request will become, as far as it is known.
 func (r *Request) Event() history.Event {
-	return history.Event{Kind: r.Kind, Worker: r.Worker, Server: r.Server(), Command: r.Command, Sent: r.Sent, Source: r.Source}
+	e := history.Event{Kind: r.Kind, Worker: r.Worker, Server: r.Server(), Command: r.Command, Sent: r.Sent, Phase: r.Phase, Source: r.Source}
+	switch {
+	case r.Kind == history.Served:
+	case isScript(r.args):
+		e.Use = history.Fenced
+	default:
+		e.Use = history.Counts
+	}
+	return e
 }
 
 // Held returns the waiting commands, oldest first. The slice is the World's:
@@ -55,10 +63,18 @@ func (w *World) hold(r *Request) {
 	r.Phase = w.states[r.Worker].Phase
 	r.args, r.answer = worker.scripts.resolve(r.args)
 	r.handshake = r.answer != nil || store.Handshake(r.args[0])
-	if !r.handshake {
-		r.Command = w.names.command(r.args, r.Worker)
+	named := r.args
+	if r.answer != nil { // it is known by the script that it stands for
+		named, _ = w.profile.scripts.resolve(slices.Clone(named))
+	} else if r.handshake { // its arguments may be a password
+		named = named[:1]
 	}
+	r.Command = w.names.command(named, r.Worker)
 	w.held = append(w.held, r)
+	if w.states[r.Worker].Stalled && !worker.heldBack {
+		worker.heldBack = true
+		w.recordAbout(r, history.Held)
+	}
 }
 
 // Serve has Redis run a held command. The reply leaves at the next Settle.
@@ -106,15 +122,47 @@ func (w *World) complete(r *Request, result store.Result) {
 			w.subscribed[r.conn] = append(w.subscribed[r.conn], r.Command)
 		}
 		e := r.Event()
-		e.Changes, e.Inspects = w.names.changes(changes, r.Worker), inspects(r.args)
+		e.Changes = w.names.changes(changes, r.Worker)
 		if r.Kind == history.Served {
 			e.Reply = w.names.reply(result.Reply, r.Worker)
+			w.describeCalls(&e, r, result.Calls)
 		} else {
 			w.Fail(w.account(&e, r.args, result.Reply))
 		}
 		w.record(e)
 	}
 	w.answer(r, result.Reply)
+}
+
+// describeCalls fills in what a command of the lock's ran, read and wrote.
+func (w *World) describeCalls(e *history.Event, r *Request, calls []store.Call) {
+	add := func(names, keys []string) []string {
+		for _, key := range keys {
+			if name := w.names.text(key, e.Worker); !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		return names
+	}
+	name := e.Command[0]
+	for _, call := range calls {
+		e.Reads, e.Writes = add(e.Reads, call.Reads()), add(e.Writes, call.Writes())
+		if called := strings.ToUpper(call.Args[0]); called != name && !slices.Contains(e.Calls, called) {
+			e.Calls = append(e.Calls, called)
+		}
+	}
+	switch {
+	case name == "MULTI":
+		e.Use = history.Begins
+	case name == "WATCH":
+		e.Use = history.Watches
+	case name == "EXEC" && e.Reply == "nil":
+		e.Use = history.Aborted
+	case r.conn.inTransaction:
+		e.Use = history.Queued
+	case store.Subscribes(name) && !strings.Contains(name, "UNSUB"):
+		e.Use = history.Subscribes
+	}
 }
 
 // answer sends a reply, and lets the connection's next command up to the gate.

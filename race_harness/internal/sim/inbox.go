@@ -14,6 +14,7 @@ import (
 type input struct {
 	from    *worker
 	event   history.Kind
+	source  history.Source
 	err     error
 	conn    *conn
 	request *Request
@@ -60,6 +61,15 @@ type output struct {
 // Settle lets the workers run until each waits for the gate or for a timer.
 // Replies go out one at a time, so that no two goroutines race on receiving.
 func (w *World) Settle() {
+	for r := w.SettleToHandshake(); r != nil; r = w.SettleToHandshake() {
+		w.Serve(r)
+	}
+}
+
+// SettleToHandshake is Settle, but stops at a handshake inside Lock or Unlock and
+// returns it, so that the driver can Serve it or Lose it. Losing a script cache
+// miss comes to the same as losing the script, so it does not stop there.
+func (w *World) SettleToHandshake() *Request {
 	for first := true; w.err == nil; first = false {
 		output := slices.IndexFunc(w.outbox, func(o output) bool { return !w.states[o.conn.worker.id].Stalled })
 		handshake := slices.IndexFunc(w.held, func(r *Request) bool { return r.handshake && !w.states[r.Worker].Stalled })
@@ -68,15 +78,20 @@ func (w *World) Settle() {
 			w.deliver(output)
 		case first:
 		case handshake >= 0:
-			w.Serve(w.held[handshake])
+			r := w.held[handshake]
+			if r.answer == nil && (r.Phase == history.Locking || r.Phase == history.Unlocking) {
+				return r
+			}
+			w.Serve(r)
 			continue
 		default:
 			w.extendPatience()
-			return
+			return nil
 		}
 		w.yield(w.quiesce)
 		w.collect()
 	}
+	return nil
 }
 
 // collect reads the inbox. Goroutines add to it in any order, so the order of
@@ -127,7 +142,7 @@ func (w *World) collect() {
 
 // recordCall records a step of a worker's loop.
 func (w *World) recordCall(in input) {
-	e := history.Event{Kind: in.event, Worker: in.from.id}
+	e := history.Event{Kind: in.event, Worker: in.from.id, Source: in.source}
 	if in.err != nil {
 		e.Reply = w.names.text(in.err.Error(), e.Worker)
 	}

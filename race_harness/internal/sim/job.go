@@ -80,7 +80,13 @@ func (j *Job) Read(context.Context) (int64, error) {
 }
 
 // Work takes as long as the race says that work takes.
-func (j *Job) Work(context.Context) { j.worker.sleep(j.worker.world.Work) }
+func (j *Job) Work(context.Context) {
+	w := j.worker
+	if w.world.Work >= w.world.Lease {
+		w.world.inbox.add(input{from: w, event: history.Working, source: callerSource()})
+	}
+	w.sleep(w.world.Work)
+}
 
 // Write sets the counter, unless the worker's Checker says no.
 func (j *Job) Write(ctx context.Context, value int64) error {

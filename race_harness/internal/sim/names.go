@@ -103,7 +103,7 @@ func (n *names) command(args []string, sender history.Worker) history.Command {
 		command, rest = append(command, describe(rest[0]).name), rest[2:]
 	}
 	for _, arg := range rest {
-		if len(n.profile.tokenArgs) > 0 && n.profile.tokenArgs[argumentOf(command, len(command))] {
+		if len(n.profile.tokenArgs) > 0 && n.profile.tokenArgs[argument{command.Name(), len(command)}] {
 			n.name(withoutStamps(arg, n.start), sender)
 			arg = n.value(arg)
 		}

@@ -52,5 +52,7 @@ func TestATokenInUseKeepsItsName(t *testing.T) {
 func TestScriptNames(t *testing.T) {
 	n := newNames("", epoch, &profile{})
 	assert.Equal(t, history.Command{"EVAL", "free", "lock"}, n.command([]string{"eval", "-- free: it\nreturn 1", "1", "lock"}, 0))
-	assert.Equal(t, history.Command{"EVAL", "{GET,DEL}"}, n.command([]string{"EVAL", `redis.call('get') redis.pcall("DEL")`, "0"}, 0))
+	untitled := func(source string) history.Command { return n.command([]string{"EVAL", source, "0"}, 0) }
+	assert.Equal(t, untitled("return '9f86d081884c7d65'"), untitled("return '60303ae22b998861'"), "a token in its text is no part of its name")
+	assert.NotEqual(t, untitled("return 1"), untitled("return 2"))
 }

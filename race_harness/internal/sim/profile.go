@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -11,30 +12,23 @@ import (
 // A profile is what a trial race showed of a lock's habits: the things that no
 // single command gives away.
 type profile struct {
-	tokenArgs        map[argument]bool // where it sends short or counted tokens
-	tokenPlaces      map[place]bool    // where it stores them
-	constants        map[string]bool   // words that look random, but that every worker sends
-	acquire, release argument          // the commands that create and remove the lock, if any were seen to
-	numericTokens    bool              // its long numbers are random, and none is a time
-	usesEnvNow       bool
-	renews           bool
-	renewsForEver    bool
-	ttl              time.Duration // how long its lock lasts, whatever lease it was given
+	tokenArgs     map[argument]bool // where it sends short or counted tokens
+	tokenPlaces   map[place]bool    // where it stores them
+	constants     map[string]bool   // words that look random, but that every worker sends
+	scripts       scripts           // that it has sent
+	firstHold     []history.Event   // the commands of the first worker to get the lock
+	numericTokens bool              // its long numbers are random, and none is a time
+	usesEnvNow    bool
+	renewsForEver bool
+	ttl           time.Duration // how long its lock lasts, whatever lease it was given
 
 	raw bool // this is the trial itself, whose history keeps the real tokens
 }
 
 // An argument is a position in the commands of one name.
 type argument struct {
-	command, script string
-	index           int
-}
-
-func argumentOf(c history.Command, index int) argument {
-	if strings.HasPrefix(c[0], "EVAL") && len(c) > 1 {
-		return argument{c[0], c[1], index}
-	}
-	return argument{c[0], "", index}
+	history.Name
+	index int
 }
 
 // A place is the fields of a key, or its values.
@@ -57,7 +51,7 @@ func learn(trial history.History) *profile {
 	p.learnTokens(served, trial.Start)
 	p.learnNumbers(served, trial.Start)
 	p.learnTTL(trial)
-	p.learnCalls(trial)
+	p.learnFirstHold(trial)
 	return p
 }
 
@@ -96,7 +90,7 @@ func (p *profile) learnTokens(served []history.Event, start time.Time) {
 	storedIn := map[string][]place{}
 	for _, e := range served {
 		for i, arg := range e.Command {
-			at := argumentOf(e.Command, i)
+			at := argument{e.Command.Name(), i}
 			if values[at] == nil {
 				values[at] = new([2][]string)
 			}
@@ -163,25 +157,18 @@ func (p *profile) learnTTL(trial history.History) {
 	}
 }
 
-// learnCalls looks for a holder that changes a key while it works, and for the
-// first command in Unlock that changes more than a TTL.
-func (p *profile) learnCalls(trial history.History) {
-	states, createdBy := make(history.States, trial.Workers), map[string]argument{}
+func (p *profile) learnFirstHold(trial history.History) {
+	first := slices.IndexFunc(trial.Events, func(e history.Event) bool { return e.Kind == history.Locked })
 	for _, e := range trial.Events {
-		states.Observe(e)
-		for _, c := range e.Changes {
-			switch {
-			case e.Kind != history.Served:
-			case states[e.Worker].Phase == history.Holding:
-				p.renews = true
-			case states[e.Worker].Phase == history.Unlocking && p.release == argument{} &&
-				c.Before.Exists() && !slices.Equal(c.Before.Items, c.After.Items):
-				p.release, p.acquire = argumentOf(e.Command, 0), createdBy[c.Before.Name]
-			case !c.Before.Exists():
-				createdBy[c.After.Name] = argumentOf(e.Command, 0)
-			}
+		if first >= 0 && e.Worker == trial.Events[first].Worker && e.Kind == history.Served {
+			p.firstHold = append(p.firstHold, e)
 		}
 	}
+}
+
+// renews reports whether a holder was seen to change a key while it worked.
+func (p *profile) renews() bool {
+	return slices.ContainsFunc(p.firstHold, func(e history.Event) bool { return e.Phase == history.Holding && len(e.Changes) > 0 })
 }
 
 // learnLastRenewal looks at a holder that works for very long.
@@ -194,23 +181,15 @@ func (p *profile) learnLastRenewal(trial history.History) {
 	}
 }
 
-// Acquires reports whether e is a command that takes the lock, or the first step
-// of that. If the trial showed none, any change may be.
-func (w *World) Acquires(e history.Event) bool {
-	return e.Kind == history.Served && len(e.Changes) > 0 &&
-		(w.profile.acquire == argument{} || w.profile.acquire == argumentOf(e.Command, 0))
+// FirstHold returns the commands of one hold with no fault, as [Calibrate] saw
+// them: those of Lock, of a holder that works for most of a TTL, and of Unlock.
+func (l Lock) FirstHold() []history.Event { return cmp.Or(l.profile, &profile{}).firstHold }
+
+// TTL returns how long a calibrated lock lasts by itself, which is the lease
+// unless it asks Redis for more.
+func (c Config) TTL() time.Duration {
+	return max(c.Lease, cmp.Or(c.Lock.profile, &profile{}).ttl.Round(c.Lease/10))
 }
 
-// Releases reports whether r is the command by which Unlock gives the lock up.
-// If the trial showed none, any write may be.
-func (w *World) Releases(r *Request) bool {
-	return r.Phase == history.Unlocking && r.MayWrite() &&
-		(w.profile.release == argument{} || w.profile.release == argumentOf(r.Command, 0))
-}
-
-// Renews reports whether the lock has been seen to renew itself.
-func (w *World) Renews() bool { return w.profile.renews }
-
-// TTL returns how long the lock lasts by itself, which is the lease unless the
-// lock asks Redis for more.
-func (w *World) TTL() time.Duration { return max(w.Lease, w.profile.ttl.Round(w.Lease/10)) }
+// TTL is that of the race's Config.
+func (w *World) TTL() time.Duration { return w.cfg.TTL() }

@@ -12,13 +12,16 @@ type progress struct {
 	stuckAt     time.Duration // unless something moves before
 	waitLimit   time.Duration // no key that expires later is waited for
 	lastExpired time.Duration
-	idleHolds   int // since the latest write
+	lastFreed   time.Duration   // the latest event that may have freed the lock
+	lastAsked   []time.Duration // by each worker
+	overdue     bool            // only a waiter that has yet to ask again keeps the race from being stuck
+	idleHolds   int             // since the latest write
 	everLocked  bool
 	faulted     bool
 }
 
 func newProgress(setup history.Setup) progress {
-	return progress{stuckAt: setup.Patience(), waitLimit: history.MaxWaitLeases * setup.Lease}
+	return progress{stuckAt: setup.Patience(), waitLimit: history.MaxWaitLeases * setup.Lease, lastAsked: make([]time.Duration, setup.Workers)}
 }
 
 // After this many acquisitions per worker with no write, the race is livelocked.
@@ -27,7 +30,7 @@ const maxIdleHolds, maxIdleHoldsInRealTime = 20, 4
 
 func (p *progress) observe(setup history.Setup, e history.Event) {
 	if e.Progress() {
-		p.stuckAt = e.At + setup.Patience()
+		p.stuckAt, p.overdue = e.At+setup.Patience(), false
 	}
 	if e.Progress() || e.Kind.IsFault() {
 		p.waitLimit = e.At + history.MaxWaitLeases*setup.Lease
@@ -38,10 +41,14 @@ func (p *progress) observe(setup history.Setup, e history.Event) {
 		p.idleHolds++
 	case e.Wrote():
 		p.idleHolds = 0
+	case e.Kind == history.Served:
+		p.lastAsked[e.Worker] = e.At
+	case e.Kind == history.Unlocked || e.Kind == history.UnlockFailed:
+		p.lastFreed = e.At
 	case e.Kind == history.Expired:
-		p.lastExpired = e.At
+		p.lastExpired, p.lastFreed = e.At, e.At
 	case e.Kind.IsFault():
-		p.faulted = true
+		p.faulted, p.lastFreed = true, e.At
 	}
 }
 
@@ -61,10 +68,47 @@ func (w *World) extendPatience() {
 	default:
 		p.stuckAt = max(p.stuckAt, expiry+w.Patience())
 	}
+	if since := max(p.lastFreed, w.LastExpiry(w.Now())); w.stuck() && w.Asleep(since) {
+		p.stuckAt, p.overdue = w.Now()+w.Lease, true
+	}
 }
 
-// RealTime reports whether the race takes as long as it says.
-func (w *World) RealTime() bool { return w.realTime }
+// A waiter is given this many leases to ask again. In real time, it is fewer.
+const maxSleepLeases, maxSleepLeasesInRealTime = history.MaxWaitLeases, 15
+
+// Asleep reports whether a worker waits in Lock, has sent nothing since a moment,
+// and may still be expected to.
+func (w *World) Asleep(since time.Duration) bool {
+	limit := maxSleepLeases * w.Lease
+	if w.realTime {
+		limit = maxSleepLeasesInRealTime * w.Lease
+	}
+	for id, s := range w.states {
+		if asked := w.progress.lastAsked[id]; s.Phase == history.Locking && !s.HeldUp() && asked <= since && w.Now() < asked+limit {
+			return true
+		}
+	}
+	return false
+}
+
+// Overdue reports whether the race would be stuck, but for a waiter that is Asleep.
+func (w *World) Overdue() bool { return w.progress.overdue }
+
+// A Wait is a wait for the lock to run out while its holder is held up.
+type Wait struct {
+	Since  time.Duration
+	Expiry time.Duration // of the last key to run out, so far
+}
+
+// End returns when the wait is over: when the keys have run out, however often
+// they are extended, and the waiters have had time to notice. Nobody would sit
+// through 100 leases of renewals, so in real time it follows no extension.
+func (w *World) End(wait *Wait) time.Duration {
+	if !w.realTime || wait.Expiry == 0 {
+		wait.Expiry = max(wait.Expiry, w.LastExpiry(wait.Since+history.MaxWaitLeases*w.Lease))
+	}
+	return max(wait.Since, wait.Expiry) + w.Patience()
+}
 
 // LastExpiry returns the last moment, up to limit, at which something now in
 // Redis runs out: a TTL, a deadline written in a value, or the timeout of a
@@ -107,10 +151,7 @@ func expiries(key history.Key, start time.Time) (times []time.Duration) {
 		times = append(times, key.Expires)
 	}
 	for _, item := range key.Items {
-		history.ReplaceStamps(item.Value, start, func(s history.Stamp) string {
-			times = append(times, s.At)
-			return s.Text
-		})
+		times = append(times, history.Stamps(item.Value, start)...)
 	}
 	return times
 }
@@ -121,7 +162,8 @@ func (w *World) stuck() bool {
 
 // holdsBack reports whether the driver is keeping a worker waiting.
 func (w *World) holdsBack() bool {
-	return slices.ContainsFunc(w.states, func(s history.State) bool { return s.HeldUp() && s.Active() })
+	return slices.ContainsFunc(w.states, func(s history.State) bool { return s.HeldUp() && s.Active() }) ||
+		slices.ContainsFunc(w.held, func(r *Request) bool { return r.Kind == history.Write && w.Active(r.Worker) })
 }
 
 func (w *World) livelocked() bool {

@@ -3,13 +3,15 @@ package sim
 import (
 	"crypto/sha1"
 	"encoding/hex"
+	"fmt"
+	"hash/crc32"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/resp"
-	"github.com/lockrace/lockrace/race_harness/internal/sim/store"
 )
 
 // scripts are the Lua sources that one worker has sent, by SHA-1. The gate
@@ -48,43 +50,22 @@ func isScript(args []string) bool {
 	return len(args) >= 3 && strings.HasPrefix(strings.ToUpper(args[0]), "EVAL")
 }
 
-// inspects is [history.Event.Inspects] for a command.
-func inspects(args []string) bool {
-	if isScript(args) {
-		return describe(args[1]).inspects
-	}
-	return store.Inspects(args[0])
-}
-
-type script struct {
-	sha, name string
-	inspects  bool
-}
+type script struct{ sha, name string }
 
 var (
-	described   sync.Map // source → script
-	titleLine   = regexp.MustCompile(`^\s*--\s*([\w-]+):`)
-	callsInside = regexp.MustCompile(`(?:redis|server)\.p?call\s*\(\s*["'](\w+)`)
+	described sync.Map // source → script
+	titleLine = regexp.MustCompile(`^\s*--\s*([\w-]+):`)
 )
 
 // describe names a script after its first line, if that is like "-- release:",
-// or else after the commands in it, as in {GET,DEL}.
+// or else after a checksum that leaves out any token in its text.
 func describe(source string) script {
 	if known, ok := described.Load(source); ok {
 		return known.(script)
 	}
-	sum := sha1.Sum([]byte(source))
-	var calls []string
-	for _, call := range callsInside.FindAllStringSubmatch(source, -1) {
-		if name := strings.ToUpper(call[1]); !slices.Contains(calls, name) {
-			calls = append(calls, name)
-		}
-	}
-	s := script{sha: hex.EncodeToString(sum[:]), inspects: slices.ContainsFunc(calls, store.Inspects)}
-	if len(calls) > 3 {
-		calls = append(calls[:2], "…")
-	}
-	s.name = "{" + strings.Join(calls, ",") + "}"
+	sum, plain := sha1.Sum([]byte(source)), newNames("", time.Time{}, &profile{})
+	text := plain.replace(source, func(string) string { return "" })
+	s := script{hex.EncodeToString(sum[:]), fmt.Sprintf("%s%04x", history.Untitled, uint16(crc32.ChecksumIEEE([]byte(text))))}
 	if title := titleLine.FindStringSubmatch(source); title != nil {
 		s.name = title[1]
 	}

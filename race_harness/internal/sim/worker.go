@@ -33,6 +33,7 @@ type worker struct {
 	// Only the gate uses these.
 	launched, cutOff bool
 	hasSent          bool
+	heldBack         bool // it has sent a command in its current stall
 	scripts          scripts
 }
 

@@ -25,7 +25,7 @@ func TestIdeasThatCouldFoolTheHarness(t *testing.T) {
 		search    string
 		scenarios map[string]string
 	}{
-		"a longer TTL":                  {design{leases: 3}, "LO", map[string]string{"pause": "LO", "slow-work": "", "crash": ""}},
+		"a longer TTL":                  {design{leases: 3}, "LO", map[string]string{"pause": "LO", "slow-work": "LO", "crash": ""}},
 		"a TTL of 60 leases":            {design{leases: 60}, "LO", map[string]string{"pause": "LO", "crash": "", "hung-holder": "O"}},
 		"extend, compare, delete":       {design{release: extendedRelease}, "LDO", map[string]string{"calm": ""}},
 		"four tries, then overwrite":    {design{acquire: overwriteAfter(4)}, "L!D!O!", nil},

@@ -3,10 +3,9 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 )
 
@@ -18,13 +17,11 @@ type Recorder struct {
 	Limit int
 
 	follower
-	recent     []*step // not placed yet: what follows may show that they matter
-	rows       []*row
-	folds      map[likeness]*row // since the latest step that was not routine
-	worksLater []history.Worker  // once their Lock or Unlock has returned
-	final      int               // the rows before the latest Break, which may have been shown
-	cut        bool
-	ended      bool
+	recent []*step // not placed yet: what follows may show that they matter
+	rows   []*row
+	folds  map[pattern]*row // since the latest step that was not routine
+	cut    bool
+	ended  bool
 }
 
 // A row is a step, and the later ones that are folded into it.
@@ -38,7 +35,7 @@ type row struct {
 // Record returns a Recorder that has seen a whole history.
 func Record(h history.History) *Recorder {
 	r := &Recorder{}
-	r.start(h.Setup)
+	r.begin(h.Setup)
 	for _, e := range h.Events {
 		r.Observe(h.Setup, e)
 	}
@@ -51,6 +48,7 @@ const maxRecent = 128
 // Observe takes the next event.
 func (r *Recorder) Observe(setup history.Setup, e history.Event) {
 	if r.cut {
+		r.Analysis.Observe(setup, e)
 		return
 	}
 	s := r.follow(setup, e)
@@ -58,18 +56,17 @@ func (r *Recorder) Observe(setup history.Setup, e history.Event) {
 	for len(r.recent) > 0 && (len(r.recent) > maxRecent || e.At-r.recent[0].At > setup.Lease/20) {
 		r.placeOldest()
 	}
-	defer r.noteWork(s)
-	if !s.shown() || e.Kind == history.Ended && s.failure.Kind == "" && r.anyActive() { // as when a schedule stops short
+	if !s.shown() || e.Kind == history.Ended && s.Failure.Kind == "" && r.anyActive() { // as when a schedule stops short
 		return
 	}
-	if twin := r.twin(s); twin >= 0 {
-		r.recent[twin].servers = append(r.recent[twin].servers, s.Server)
-		for _, since := range r.recent[twin:] {
+	if sibling := r.sibling(s); sibling >= 0 {
+		r.recent[sibling].servers = append(r.recent[sibling].servers, s.Server)
+		for _, since := range r.recent[sibling:] {
 			since.lock, since.keys, since.moreKeys = s.lock, s.keys, s.moreKeys
 		}
 		return
 	}
-	if e.Kind == history.Locked || s.in(history.Locking) && s.writesLock() && setup.Servers == 1 {
+	if e.Kind == history.Locked || s.inLock() && (s.Role == analysis.Grant || s.Role == analysis.Try) && setup.Servers == 1 {
 		r.markDecisive(s)
 	}
 	r.recent = append(r.recent, s)
@@ -84,19 +81,18 @@ func (r *Recorder) Break() {
 		r.placeOldest()
 	}
 	clear(r.folds)
-	r.final = len(r.rows)
 }
 
-// twin finds the recent step that is the same as s but for its server, or -1.
-func (r *Recorder) twin(s *step) int {
-	if r.setup.Servers == 1 || s.failure.Kind != "" {
+// sibling finds the recent step that is the same as s but for its server, or -1.
+func (r *Recorder) sibling(s *step) int {
+	if r.setup.Servers == 1 || s.Failure.Kind != "" {
 		return -1
 	}
 	for i, earlier := range slices.Backward(r.recent) {
 		if s.At-earlier.At > r.setup.Lease/100 {
 			break
 		}
-		if !slices.Contains(earlier.servers, s.Server) && earlier.likeness() == s.likeness() && earlier.changesHands() == s.changesHands() {
+		if !slices.Contains(earlier.servers, s.Server) && earlier.pattern() == s.pattern() {
 			return i
 		}
 		if earlier.Worker != s.Worker && len(earlier.Changes) > 0 {
@@ -110,48 +106,19 @@ func (r *Recorder) twin(s *step) int {
 // that ran neck and neck with it. They look like the polls before them, but
 // their order is the story.
 func (r *Recorder) markDecisive(win *step) {
-	seen := map[history.Worker][]string{win.Worker: {win.likeness().command}}
+	seen := map[history.Worker][]string{win.Worker: {win.pattern().command}}
 	retried := map[history.Worker]bool{}
 	for _, s := range slices.Backward(r.recent) {
 		rival := s.Worker != win.Worker
-		if s.Kind != history.Served || rival && (r.setup.Workers > maxLanes || win.Kind == history.Locked || !win.was().Exists() || win.At-s.At > r.setup.Lease/100) {
+		if s.Kind != history.Served || rival && (r.setup.Workers > maxLanes || win.Kind == history.Locked || !win.Before.Exists() || win.At-s.At > r.setup.Lease/100) {
 			continue
 		}
-		command := s.likeness().command
-		retried[s.Worker] = retried[s.Worker] || !s.in(history.Locking) || slices.Contains(seen[s.Worker], command)
+		command := s.pattern().command
+		retried[s.Worker] = retried[s.Worker] || !s.inLock() || slices.Contains(seen[s.Worker], command)
 		if !retried[s.Worker] {
 			s.decisive, seen[s.Worker] = true, append(seen[s.Worker], command)
 		}
 	}
-}
-
-// A likeness is what a step has in common with its repeats.
-type likeness struct {
-	kind                    history.Kind
-	worker                  history.Worker
-	servers, command, reply string
-}
-
-// likeness leaves out the numbers: times, TTLs and counts differ from poll to
-// poll. A reply of one digit stays, for it means yes or no.
-func (s *step) likeness() likeness {
-	like := likeness{kind: s.Kind, worker: s.Worker, command: withoutDigits(strings.Join(s.Command, " ")), reply: s.Reply}
-	if s.Kind == history.Expired {
-		like.command = withoutDigits(history.DropTokens(s.Changes[0].Before.Name))
-	}
-	if len(s.Reply) > 1 {
-		like.reply = withoutDigits(s.Reply)
-	}
-	return like
-}
-
-func withoutDigits(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsDigit(r) {
-			return -1
-		}
-		return r
-	}, text)
 }
 
 // In a race of more workers than this, all waiters' polls share a row.
@@ -168,9 +135,9 @@ func (r *Recorder) placeOldest() {
 		r.add(s)
 		return
 	}
-	like := likeness{kind: s.Kind, worker: history.Nobody}
+	like := pattern{kind: s.Kind, worker: history.Nobody}
 	if crowded := r.setup.Workers > maxLanes; !crowded || !s.waits() {
-		like = s.likeness()
+		like = s.pattern()
 		like.servers = fmt.Sprint(slices.Sorted(slices.Values(s.servers)))
 	}
 	if first := r.folds[like]; first != nil {
@@ -178,7 +145,7 @@ func (r *Recorder) placeOldest() {
 		return
 	}
 	if r.folds == nil {
-		r.folds = map[likeness]*row{}
+		r.folds = map[pattern]*row{}
 	}
 	r.folds[like] = r.add(s)
 }
@@ -191,7 +158,7 @@ func (r *Recorder) fold(into *row, s *step) {
 	if s.Worker != into.Worker && !slices.Contains(into.others, s.Worker) {
 		into.others = append(into.others, s.Worker)
 	}
-	if last := r.rows[len(r.rows)-1]; s.changesHands() || s.was().Expires != s.is().Expires {
+	if last := r.rows[len(r.rows)-1]; s.changesHands() || s.Before.Expires != s.After.Expires {
 		last.later = append(last.later[:min(len(last.later), maxChanges)], s)
 	}
 }
@@ -200,9 +167,6 @@ func (r *Recorder) add(s *step) *row {
 	added := &row{step: s, times: 1}
 	if r.cut = r.Limit > 0 && len(r.rows) >= r.Limit; r.cut {
 		return added
-	}
-	if s.heldBack {
-		r.insertSending(s)
 	}
 	r.rows = append(r.rows, added)
 	return added
@@ -246,6 +210,6 @@ type Log struct{ follower }
 func (l *Log) Frame(setup history.Setup, e history.Event) Frame {
 	s := l.follow(setup, e)
 	f := (&row{step: s, times: 1}).words(setup)
-	f.Scene = Scene{At: s.At.Milliseconds(), Clock: Clock(s.At), Lock: s.lock.at(s.At)}
+	f.Scene = Scene{At: s.At.Milliseconds(), Clock: Clock(s.At), Lock: lockAt(s.lock, s.At)}
 	return f
 }

@@ -10,17 +10,10 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 )
 
-// readKeys takes the lock and the other keys from the judge.
+// readKeys takes the lock and the other keys from the analysis.
 func (f *follower) readKeys() {
-	f.lock = f.judge.Lock(f.setup)
-	all := f.judge.Keys()
-	f.named = f.named || slices.ContainsFunc(all, func(key analysis.Holding) bool { return key.Name == f.setup.LockKey })
-	for _, key := range all {
-		// The judge knows a lock of another name only once a Lock has returned.
-		if !f.named && !f.lock[key.Server].Exists() && key.Expires != 0 && key.Owner != history.Nobody {
-			f.lock[key.Server] = key
-		}
-	}
+	f.lock = f.Analysis.Lock()
+	all := f.Analysis.Keys()
 	keys := slices.Clone(f.lock)
 	counter := analysis.Holding{Key: history.Key{Name: f.setup.DataKey, Type: "string", Items: []history.Item{{Value: "0"}}}}
 	var rest []analysis.Holding
@@ -44,7 +37,7 @@ const forever = time.Duration(1<<63 - 1)
 
 // scene shows the state at a time. by is the step that brought it about, if any.
 func (s state) scene(setup history.Setup, now time.Duration, by *step) Scene {
-	scene := Scene{At: now.Milliseconds(), Clock: Clock(now), Lock: s.lock.at(now), MoreKeys: s.moreKeys}
+	scene := Scene{At: now.Milliseconds(), Clock: Clock(now), Lock: lockAt(s.lock, now), MoreKeys: s.moreKeys}
 	scene.Workers, scene.Keys = make([]Worker, len(s.workers)), make([]Key, len(s.keys))
 	for w, state := range s.workers {
 		scene.Workers[w] = workerOf(state, s.cursors[w])
@@ -56,7 +49,7 @@ func (s state) scene(setup history.Setup, now time.Duration, by *step) Scene {
 			shown.Owner = int(key.Owner)
 		}
 		shown.Changed = by != nil && slices.Contains(by.servers, key.Server) &&
-			slices.ContainsFunc(by.Changes, func(c history.Change) bool { return c.After.Name == cmp.Or(key.Name, setup.LockKey) })
+			slices.ContainsFunc(by.Changes, func(c history.Change) bool { return c.After.Name == key.Name })
 		scene.Keys[i] = shown
 	}
 	return scene
@@ -86,11 +79,13 @@ func workerOf(s history.State, cursor *Source) Worker {
 		w.Words += ", held up"
 	case s.Skewed:
 		w.Words += ", clock ahead"
+	case s.Lagged:
+		w.Words += ", clock behind"
 	}
 	return w
 }
 
-func (l lockState) at(now time.Duration) (shown []Lock) {
+func lockAt(l []analysis.Holding, now time.Duration) (shown []Lock) {
 	for _, key := range l {
 		text := cmp.Or(key.Owner.String(), "?")
 		switch {
@@ -99,6 +94,8 @@ func (l lockState) at(now time.Duration) (shown []Lock) {
 		case len(l) > 1:
 		case !key.Exists():
 			text = "free"
+		case key.Lapsed(now):
+			text += " lapsed"
 		case key.Expires == 0:
 			text += " no TTL"
 		default:
@@ -120,7 +117,7 @@ func (s Scene) LockText() string {
 
 func keyOf(setup history.Setup, key analysis.Holding, now time.Duration) Key {
 	// A name keeps the number of each token: <A1> and <A2> are different keys.
-	shown := Key{Name: printable(cmp.Or(key.Name, setup.LockKey)), Value: plain(setup, content(key.Key)), TTL: "no TTL", Owner: Nobody}
+	shown := Key{Name: printable(key.Name), Value: plain(setup, content(key.Key)), TTL: "no TTL", Owner: Nobody}
 	if setup.Servers > 1 {
 		shown.Name = "#" + serverNumbers([]int{key.Server}, "") + " " + shown.Name
 	}

@@ -3,129 +3,64 @@ package view
 import (
 	"slices"
 	"strings"
-	"time"
+	"unicode"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 )
 
-// A step is an event, with what stood before and after it. Steps share the
+// A step is one of the analysis, with how things stand after it. Steps share the
 // slices that did not change between them.
 type step struct {
-	history.Event
+	analysis.Step
 	state
-	index   int
-	servers []int             // that were sent this command together
-	before  lockState         // the lock
-	failure analysis.Failure  // its Kind is empty if the event broke nothing
-	reasons []analysis.Reason // for the failure
-
-	aside    aside
-	noLock   bool // a Lock that returned without having asked Redis
-	heldBack bool // a command that its worker sent while it was cut off
-	decisive bool // a command that looks like a poll, but led to the lock
+	servers  []int // that were sent this command together
+	decisive bool  // it looks like a poll, but its order among others is the story
 }
 
 // state is all that a Scene is made of.
 type state struct {
 	workers  history.States
 	cursors  []*Source
-	lock     lockState
+	lock     []analysis.Holding // on each server
 	keys     []analysis.Holding
 	moreKeys int
 }
 
-func (s *state) moveCursor(w history.Worker, to history.Source) {
-	cursor := sourceOf(to)
-	s.cursors = slices.Clone(s.cursors)
-	s.cursors[w] = &cursor
-}
-
-// lockState is the lock's key on each server.
-type lockState []analysis.Holding
-
-// owner returns the worker that has the lock on most servers, or Nobody.
-func (l lockState) owner() history.Worker {
-	for _, key := range l {
-		if 2*l.count(key.Owner) > len(l) {
-			return key.Owner
-		}
-	}
-	return history.Nobody
-}
-
-// count returns on how many servers w has the lock.
-func (l lockState) count(w history.Worker) (servers int) {
-	for _, key := range l {
-		if key.Owner == w {
-			servers++
-		}
-	}
-	return servers
-}
-
 // A follower turns events into steps.
 type follower struct {
+	// Analysis is that of the events so far.
+	Analysis analysis.Analysis
 	state
-	setup  history.Setup
-	judge  analysis.Judge
-	causes analysis.Observer
-	events int
-	named  bool                                // the lock has been seen under the name that it was given
-	asked  map[history.Worker]bool             // it has sent a command since it called Lock
-	stalls map[history.Worker][2]time.Duration // the start and end of its latest stall
+	setup history.Setup
 }
 
-func (f *follower) start(setup history.Setup) {
-	f.setup, f.asked, f.stalls = setup, map[history.Worker]bool{}, map[history.Worker][2]time.Duration{}
-	f.workers, f.cursors = make(history.States, setup.Workers), make([]*Source, setup.Workers)
+func (f *follower) begin(setup history.Setup) {
+	f.Analysis.Begin(setup)
+	f.setup, f.workers, f.cursors = setup, make(history.States, setup.Workers), make([]*Source, setup.Workers)
 	f.readKeys()
 }
 
 func (f *follower) follow(setup history.Setup, e history.Event) *step {
 	if f.workers == nil {
-		f.start(setup)
+		f.begin(setup)
 	}
-	s := &step{Event: e, index: f.events, servers: []int{e.Server}, before: f.lock}
-	f.events++
-	failure, failed := f.judge.Observe(setup, e)
-	if failed {
-		s.failure = failure
-	}
-	s.reasons = f.causes.Observe(setup, e, s.failure)
+	s := &step{Step: *f.Analysis.Observe(setup, e), servers: []int{e.Server}}
 	if len(e.Changes) > 0 || e.Kind == history.Locked {
 		f.readKeys()
 	}
-	if e.Worker != history.Nobody {
-		f.followWorker(s)
+	if !slices.Equal(f.workers, f.Analysis.States) {
+		f.workers = slices.Clone(f.Analysis.States)
+	}
+	if to := e.Source; to.File != "" {
+		if at := f.cursors[e.Worker]; at == nil || to.File != at.Path || to.Line != at.Line {
+			cursor := sourceOf(to)
+			f.cursors = slices.Clone(f.cursors)
+			f.cursors[e.Worker] = &cursor
+		}
 	}
 	s.state = f.state
 	return s
-}
-
-func (f *follower) followWorker(s *step) {
-	w, stall := s.Worker, f.stalls[s.Worker]
-	switch s.Kind {
-	case history.LockCalled:
-		f.asked[w] = false
-	case history.Locked:
-		s.noLock = !f.asked[w] && f.lock.owner() != w
-	case history.Stalled:
-		f.stalls[w] = [2]time.Duration{s.At}
-	case history.Resumed:
-		if f.workers[w].Stalled {
-			f.stalls[w] = [2]time.Duration{stall[0], s.At}
-		}
-	case history.Served:
-		f.asked[w], s.heldBack = true, stall[0] < s.Sent && s.Sent < stall[1]
-	}
-	if !s.Kind.IsCommand() {
-		f.workers = slices.Clone(f.workers)
-		f.workers.Observe(s.Event)
-	}
-	if cursor := f.cursors[w]; s.Source.File != "" && (cursor == nil || s.Source.File != cursor.Path || s.Source.Line != cursor.Line) {
-		f.moveCursor(w, s.Source)
-	}
 }
 
 // shown reports whether the step gets a frame. The workers' states tell the rest.
@@ -133,45 +68,56 @@ func (s *step) shown() bool {
 	return !slices.Contains([]history.Kind{history.LockCalled, history.UnlockCalled, history.Unlocked, history.Finished}, s.Kind)
 }
 
-// was and is return the lock on the step's server, before and after it.
-func (s *step) was() analysis.Holding { return s.before[s.Server] }
-func (s *step) is() analysis.Holding  { return s.lock[s.Server] }
-
-func (s *step) in(phase history.Phase) bool {
-	return s.Worker != history.Nobody && s.workers[s.Worker].Phase == phase
+// inLock reports whether the step is a command of a worker that is still in Lock.
+func (s *step) inLock() bool {
+	return s.Kind == history.Served && s.Phase == history.Locking && s.workers[s.Worker].Phase == history.Locking
 }
 
 // changesHands reports whether the lock was taken, freed or passed on.
 func (s *step) changesHands() bool {
-	return s.was().Owner != s.is().Owner || s.was().Exists() != s.is().Exists()
+	return s.Before.Owner != s.After.Owner || s.Before.Exists() != s.After.Exists()
 }
 
-func (s *step) writesLock() bool {
-	return s.changesHands() || !slices.Equal(s.was().Items, s.is().Items)
+// count returns on how many servers w has the lock.
+func (s *step) count(w history.Worker) (servers int) {
+	for _, key := range s.lock {
+		if key.Owner == w {
+			servers++
+		}
+	}
+	return servers
 }
 
-// shutOut reports whether the worker wants a lock that is, and stays, another's.
+// owner returns the worker that has the lock on most servers, or Nobody.
+func (s *step) owner() history.Worker {
+	if len(s.lock) == 1 {
+		return s.After.Owner
+	}
+	for _, key := range s.lock {
+		if 2*s.count(key.Owner) > len(s.lock) {
+			return key.Owner
+		}
+	}
+	return history.Nobody
+}
+
+// shutOut reports whether the worker wants a lock that is another's.
 func (s *step) shutOut() bool {
-	owner := s.lock.owner()
-	return s.in(history.Locking) && owner != history.Nobody && owner != s.Worker && owner == s.before.owner()
-}
-
-func (s *step) subscribes() bool {
-	return strings.HasSuffix(s.Command[0], "SUBSCRIBE") && !strings.Contains(s.Command[0], "UNSUB")
+	return s.inLock() && s.owner() != history.Nobody && s.owner() != s.Worker
 }
 
 func (s *step) role() Role {
 	switch {
-	case s.Kind.IsFault():
+	case s.Kind.IsFault() || s.Kind == history.Held:
 		return Fault
 	case !s.Kind.IsCommand():
 		return Note
-	case s.Kind != history.Served || s.decisive || s.failure.Kind != "":
+	case s.decisive || s.Failure.Kind != "":
 		return Command
-	case s.in(history.Locking) && !s.writesLock() && s.is().Owner != s.Worker:
-		return Poll
-	case s.in(history.Holding) && !s.changesHands() && s.was().Expires != 0 && s.is().Expires > s.was().Expires:
+	case s.Role == analysis.Renewal:
 		return Renewal
+	case s.inLock() && !s.changesHands() && s.Role != analysis.Try && s.After.Owner != s.Worker:
+		return Poll
 	default:
 		return Command
 	}
@@ -179,17 +125,50 @@ func (s *step) role() Role {
 
 // waits reports whether the step is part of a worker's wait for the lock.
 func (s *step) waits() bool {
-	return s.Kind == history.LockFailed || s.in(history.Locking) && s.role() != Command
+	return s.Kind == history.LockFailed || s.Worker != history.Nobody && s.workers[s.Worker].Phase == history.Locking && s.role() != Command
 }
 
 // routine reports whether the step may be folded into an earlier one like it.
 func (s *step) routine() bool {
 	switch s.Kind {
 	case history.Served, history.Expired:
-		return s.failure.Kind == "" && !s.decisive && (!s.changesHands() || s.shutOut())
+		return s.Failure.Kind == "" && !s.decisive && (!s.changesHands() || len(s.lock) > 1 && s.shutOut())
 	case history.Message, history.Blocked, history.LockFailed, history.UnlockFailed:
 		return true
 	default:
 		return false
 	}
+}
+
+// A pattern is what a step has in common with its repeats.
+type pattern struct {
+	kind                    history.Kind
+	role                    analysis.Role
+	worker, was, is         history.Worker
+	servers, command, reply string
+}
+
+// pattern leaves out the numbers: times, TTLs and counts differ from poll to
+// poll. A reply of one digit stays, for it means yes or no.
+func (s *step) pattern() pattern {
+	p := pattern{kind: s.Kind, role: s.Role, worker: s.Worker, command: withoutDigits(strings.Join(s.Command, " ")), reply: s.Reply}
+	if s.Role != analysis.Other || s.changesHands() {
+		p.was, p.is = s.Before.Owner, s.After.Owner
+	}
+	if s.Kind == history.Expired {
+		p.command = withoutDigits(history.DropTokens(s.Changes[0].Before.Name))
+	}
+	if len(s.Reply) > 1 {
+		p.reply = withoutDigits(s.Reply)
+	}
+	return p
+}
+
+func withoutDigits(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsDigit(r) {
+			return -1
+		}
+		return r
+	}, text)
 }

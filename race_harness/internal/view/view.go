@@ -27,6 +27,8 @@ type Race struct {
 	// empty for a game in which no harm is done yet. It names no lesson: Cure does.
 	Conclusion string `json:"conclusion"`
 	Cure       string `json:"cure,omitzero"`     // a sentence
+	CureFor    string `json:"-"`                 // the kind of failure
+	Chapter    string `json:"chapter,omitzero"`  // that explains the cure: docs/04-lua-release.md
 	CureLock   string `json:"cureLock,omitzero"` // the lock to try next
 }
 
@@ -42,8 +44,7 @@ type Frame struct {
 	Others []int `json:"others,omitzero"` // workers whose like steps are folded in
 	Times  int   `json:"times"`           // how many like steps it stands for
 	Role   Role  `json:"role"`
-	// Kind is the event's, as a number to compare with other frames'. It is zero
-	// for a frame that has no event of its own.
+	// Kind is the event's, as a number to compare with other frames'.
 	Kind int `json:"kind"`
 
 	Label   string `json:"label"`            // a few words, or a command
@@ -54,7 +55,7 @@ type Frame struct {
 
 	// Mark is a few words on a failure or, if Failure is empty, on what prevented one.
 	Mark    string `json:"mark,omitzero"`
-	Failure string `json:"failure,omitzero"` // lost_update, foreign_delete, deadlock or overlap
+	Failure string `json:"failure,omitzero"` // its kind, such as lost_update
 
 	Scene
 	Band []Slice `json:"band,omitzero"` // the lock, from here to the next frame
@@ -130,7 +131,7 @@ type Source struct {
 // A Lock is the lock on one server.
 type Lock struct {
 	Owner int `json:"owner"`
-	// Text is "A 998ms", "A no TTL" or "free". With several servers it is "A" or "-".
+	// Text is "A 998ms", "A no TTL", "A lapsed" or "free". With several servers it is "A" or "-".
 	Text string `json:"text"`
 }
 

@@ -43,7 +43,7 @@ func find(t *testing.T, lock, against, words string) view.Frame {
 func TestAForeignDeleteIsMarkedWhereItHappens(t *testing.T) {
 	f := find(t, "v3", "slow-release", "DEL lock")
 	assert.Equal(t, "foreign delete: that was B's lock", f.Mark)
-	assert.Equal(t, "Worker A removes the lock, but it was B's.", f.Caption)
+	assert.Equal(t, "Worker A removes the lock, but it was B's. The command was sent at 0.019s.", f.Caption)
 	assert.Equal(t, "free", f.LockText())
 	assert.Empty(t, f.Band)
 	assert.Equal(t, view.Inside, f.Workers[1].State, "nobody told it")

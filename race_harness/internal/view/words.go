@@ -46,18 +46,18 @@ func Label(setup history.Setup, e history.Event) string { return label(setup, e,
 
 func label(setup history.Setup, e history.Event, servers []int) string {
 	where := ""
-	if setup.Servers > 1 && (e.Kind == history.Served || e.Kind == history.Message || len(e.Changes) > 0 && !e.Kind.IsCommand()) {
+	if setup.Servers > 1 && (e.Kind == history.Served || e.Kind == history.Message || e.Use == history.Plain && (e.Kind == history.Lost || e.Kind == history.Dropped) || len(e.Changes) > 0 && !e.Kind.IsCommand()) {
 		where = "#" + serverNumbers(servers, ",") + " "
 	}
 	if e.Kind.IsCommand() {
-		return where + shortCommand(setup, e.Command)
+		return where + shortCommand(setup, e.Command, e.Calls)
 	}
-	words := strings.ReplaceAll(e.Kind.Words(), "{span}", Duration(e.Span))
+	words := strings.NewReplacer("{span}", Duration(e.Span.Abs()), "{work}", Duration(setup.Work)).Replace(e.Kind.Words())
 	if len(e.Changes) > 0 {
 		words = strings.ReplaceAll(words, "{key}", plain(setup, e.Changes[0].Before.Name))
 	}
 	if len(e.Command) > 0 {
-		words = strings.ReplaceAll(words, "{command}", verb(e.Command))
+		words = strings.ReplaceAll(words, "{command}", Verb(e))
 	}
 	return where + words
 }
@@ -70,29 +70,41 @@ func serverNumbers(servers []int, separator string) string {
 	return strings.Join(numbers, separator)
 }
 
-// verb is a command's name, or its script's.
-func verb(c history.Command) string {
-	if c[0] == "EVAL" && len(c) > 1 && !strings.HasPrefix(c[1], "{") {
-		return printable(c[1])
+// Verb is the name of an event's command, or its script's title.
+func Verb(e history.Event) string {
+	if len(e.Command) == 0 {
+		return ""
 	}
-	return printable(c[0])
+	name := e.Command.Name()
+	if strings.HasPrefix(name.Script, history.Untitled) {
+		return "script"
+	}
+	return printable(cmp.Or(name.Script, name.Command))
 }
 
 // shortCommand leaves out those of a script's keys that are named after the
 // first, as lock:fence is.
-func shortCommand(setup history.Setup, c history.Command) string {
+func shortCommand(setup history.Setup, c history.Command, calls []string) string {
 	if c[0] == "EVAL" && len(c) > 3 && (c[2] == setup.LockKey || c[2] == setup.DataKey) {
 		c = append(c[:3:3], slices.DeleteFunc(slices.Clone(c[3:]), func(arg string) bool {
 			return strings.HasPrefix(strings.TrimPrefix(arg, "{"), c[2]) && arg != c[2]
 		})...)
 	}
-	return fullCommand(setup, c)
+	return fullCommand(setup, c, calls)
 }
 
-func fullCommand(setup history.Setup, c history.Command) string {
+// fullCommand shows a script that has no title by the commands that it ran, if
+// it has run: EVAL {GET,DEL}.
+func fullCommand(setup history.Setup, c history.Command, calls []string) string {
 	args := make([]string, len(c))
 	for i, arg := range c {
 		args[i] = cmp.Or(arg, `""`)
+	}
+	if strings.HasPrefix(c.Name().Script, history.Untitled) {
+		if len(calls) > 3 {
+			calls = []string{calls[0], calls[1], "…"}
+		}
+		args[1] = "{" + cmp.Or(strings.Join(calls, ","), "…") + "}"
 	}
 	return plain(setup, strings.Join(args, " "))
 }
@@ -155,13 +167,19 @@ func sourceOf(s history.Source) Source {
 	return Source{Label: printable(s.String()), File: printable(path.Join(path.Base(folder), file)), Line: s.Line, Path: s.File}
 }
 
-// list joins names as a sentence does: A, B and C.
-func list(names []string) string {
-	last := len(names) - 1
-	if last < 1 {
-		return strings.Join(names, "")
+// List joins words as a sentence does: A, B and C.
+func List[Word ~string](words []Word, conjunction string) (text string) {
+	for i, word := range words {
+		switch {
+		case i == 0:
+		case i == len(words)-1:
+			text += " " + conjunction + " "
+		default:
+			text += ", "
+		}
+		text += string(word)
 	}
-	return strings.Join(names[:last], ", ") + " and " + names[last]
+	return text
 }
 
 // SignedMark is the frame's Mark after ✗ or ✓, or nothing.
@@ -175,3 +193,6 @@ func (f Frame) SignedMark() string {
 		return "✓ " + f.Mark
 	}
 }
+
+// Line shows a line of code, as lock.go:41, or nothing if it is not known.
+func Line(s history.Source) string { return printable(s.String()) }

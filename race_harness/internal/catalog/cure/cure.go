@@ -1,106 +1,201 @@
-// Package cure says which lock of the catalog answers a cause. It imports none
-// of them, so locktest can name a cure too.
+// Package cure says what to do about a failure, and which lock of the catalog
+// shows how. It imports none of them, so locktest can name a cure too.
 package cure
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // A Cure is what to do about a failure.
 type Cure struct {
-	Lock  string // the lock to look at next; empty if no other lock is needed
-	Words string // a clause: "v4 checks and deletes in one atomic script"
+	Words   string // a clause that needs no chapter, and names the command to change
+	Lock    string // one that is free of this failure in this scenario, if any is
+	Chapter string // its path from the top of the repository
 }
 
-func lesson(lock, how string) Cure { return Cure{Lock: lock, Words: lock + " " + how} }
+// String returns the cure in a sentence or two.
+func (c Cure) String() string {
+	if c.Lock == "" {
+		return fmt.Sprintf("%s. See %s.", c.Words, c.Chapter)
+	}
+	return fmt.Sprintf("%s. See %s, in %s.", c.Words, c.Lock, c.Chapter)
+}
 
-var (
-	aFence     = lesson("v5-fenced", "has the store refuse a stale holder")
-	aWatchdog  = lesson("v5", "renews the lease while the work goes on")
-	oneCommand = lesson("v2", "takes the lock and sets its TTL in one command, and only if it is free")
+// A lesson is a lock of the course, and its chapter. They are in order: each has
+// what those before it have.
+type lesson int
+
+const (
+	none lesson = iota
+	v1
+	v2
+	v3
+	v4
+	v5
+	fenced
+	maxHold
 )
 
-var cures = map[analysis.Cause]Cure{
-	analysis.NoLock:           lesson("v1", "takes a lock first"),
-	analysis.NoExpiry:         lesson("v2", "gives the key its TTL in the command that creates it"),
-	analysis.UncheckedRelease: lesson("v3", "checks whose lock it is first"),
-	analysis.SplitRelease:     lesson("v4", "checks and deletes in one atomic script"),
-	analysis.SharedToken:      lesson("v3", "makes a new random token for each acquisition"),
-	analysis.LeaseTooShort:    aWatchdog,
-	analysis.LeaseTooLong:     {Words: "no TTL should be longer than the lease, so check its unit: seconds or milliseconds"},
-	analysis.PausedHolder:     aFence,
-	analysis.ClientClock:      lesson("v2", "leaves the time to Redis"),
-	analysis.ForcedEntry:      oneCommand,
-	analysis.LockForgotten:    aFence,
-	analysis.EndlessRenewal:   lesson("dlock", "ends such a hold if given WithMaxHold"),
-
-	analysis.UnlockWithoutLock: {Words: "call Unlock only after a Lock that succeeded"},
-	analysis.LockBypassed:      {Words: "every path to the data must take the lock, and stop if it cannot"},
-	analysis.DifferentKeys:     {Words: "build the key from one spelling of the data's name, in one place"},
-	analysis.EarlyUnlock:       {Words: "unlock only when the write has landed"},
-	analysis.EarlyRead:         {Words: "take the lock first, and then read"},
+var lessons = [...]struct{ lock, chapter string }{
+	none:    {"", "docs/10-using-the-lock.md"},
+	v1:      {"v1", "docs/01-setnx-getset.md"},
+	v2:      {"v2", "docs/02-set-ex-nx.md"},
+	v3:      {"v3", "docs/03-token-owner.md"},
+	v4:      {"v4", "docs/04-lua-release.md"},
+	v5:      {"v5", "docs/05-watchdog.md"},
+	fenced:  {"v5-fenced", "docs/06-fencing.md"},
+	maxHold: {"dlock-max-hold", "docs/05-watchdog.md"},
 }
 
-// ownCures are for the locks that are there to show one mistake, and that have a
-// neighbour without it. With no Words, the usual ones are right.
-var ownCures = map[string]struct {
-	cause analysis.Cause
-	Cure
+// advice has the words for each cause, and the lesson that teaches them. The
+// {command} is the one to blame.
+var advice = map[analysis.Cause]struct {
+	words string
+	lesson
 }{
-	"v1-bare":        {analysis.NoExpiry, lesson("v1", "lets a dead holder's lock run out")},
-	"v1-unchecked":   {analysis.ForcedEntry, lesson("v1", "checks GETSET's reply, so that only one wins")},
-	"v5-lease":       {analysis.LeaseTooShort, Cure{"v5", nameNoLease}},
-	"default-lease":  {analysis.LeaseTooShort, Cure{"with-lock", nameNoLease}},
-	"early-defer-v2": {analysis.UnlockWithoutLock, Cure{Lock: "with-lock-v2"}},
-	"self-call":      {analysis.LockBypassed, Cure{Lock: "self-call-fixed"}},
-	"two-keys":       {analysis.DifferentKeys, Cure{Lock: "two-keys-fixed"}},
-	"late-commit":    {analysis.EarlyUnlock, Cure{Lock: "late-commit-fixed"}},
-	"goroutine":      {analysis.EarlyUnlock, Cure{Lock: "goroutine-fixed"}},
-	"early-read":     {analysis.EarlyRead, Cure{Lock: "early-read-fixed"}},
+	analysis.NoLock:           {"write a key that keeps the others out, before the work", v1},
+	analysis.NoExpiry:         {"{command} must give the key its TTL, in the same command", v2},
+	analysis.FalseGrant:       {"Lock must succeed only if {command} has granted the lock; an error or no answer is no grant", v2},
+	analysis.ForcedEntry:      {"{command} must take the lock only if it is free, in the same command that finds it free", v2},
+	analysis.RemovedByWaiter:  {"do without {command}: only the owner may remove a lock, and the TTL frees a dead owner's", v2},
+	analysis.ClientClock:      {"{command} goes by a worker's clock; give Redis a duration, and leave the time to it", v2},
+	analysis.SharedToken:      {"make a new random token for each acquisition, so that {command} can tell two holds apart", v3},
+	analysis.UncheckedRelease: {"{command} must remove the lock only if it holds this worker's token", v3},
+	analysis.SplitRelease:     {"move {command} and its check into one atomic script", v4},
+	analysis.ReleaseMisses:    {"{command} must use the very key and token that Lock stored, spelt the same way", v4},
+	analysis.UncheckedRenewal: {"{command} must change the lock only if it holds this worker's token, checked in the same script", v5},
+	analysis.SplitRenewal:     {"move {command} and its check into one atomic script", v5},
+	analysis.LeaseTooLong:     {"{command} must give the key the lease as its TTL, and no more", v2},
+	analysis.LeaseTooShort:    {"renew the lease while the work goes on", v5},
+	analysis.PausedHolder:     {"no lease can prevent this, so have the store refuse a stale holder, by a fence", fenced},
+	analysis.LockForgotten:    {"no lock on one server can prevent this, so have the store refuse a stale holder, by a fence", fenced},
+	analysis.EndlessRenewal:   {"stop renewing after a maximum hold, as dlock's option WithMaxHold does", maxHold},
+
+	analysis.UnlockWithoutLock: {"call Unlock only after a Lock that succeeded", none},
+	analysis.LockBypassed:      {"every path to the data must take the lock, and stop if it cannot", none},
+	analysis.DifferentKeys:     {"build the key from one spelling of the data's name, in one place", none},
+	analysis.EarlyUnlock:       {"unlock only when the write has landed", none},
+	analysis.EarlyRead:         {"take the lock first, and then read", none},
+}
+
+// otherwise has the words for the forms of a cause that the usual ones do not fit.
+var otherwise = map[analysis.Form]string{
+	analysis.Early:       "{command} must give the key the whole lease: check the unit, seconds or milliseconds",
+	analysis.TTLRemoved:  "{command} takes the key's TTL away; a worker that has not got the lock must not write to it",
+	analysis.NoLonger:    "after {command}, Lock must fail if the lease has run out in the meantime",
+	analysis.Minority:    "Lock must count its grants against all the servers, not those that answered",
+	analysis.NothingSent: "Unlock must send a command that removes the lock",
+	analysis.AfterUnlock: "Unlock must stop {command}, even when its release fails",
+}
+
+// firstWithout returns the first lesson that is free of a kind of failure in a
+// scenario, where that can be a later one than the cause asks for.
+func firstWithout(kind analysis.Kind, scenario string) lesson {
+	switch {
+	case scenario == "slow-release":
+		return v4
+	case kind != analysis.LostUpdate && kind != analysis.Overlap:
+		return none
+	}
+	return map[string]lesson{"clock-skew": v2, "slow-work": v5, "pause": fenced, "failover": fenced, "hung-holder": fenced}[scenario]
+}
+
+// neighbours are for the locks that are there to show one mistake, and that have
+// one beside them without it. With no words, the usual ones are right.
+var neighbours = map[string]struct {
+	cause       analysis.Cause
+	lock, words string
+}{
+	"v1-bare":        {analysis.NoExpiry, "v1", "let a dead holder's lock run out"},
+	"v1-unchecked":   {analysis.ForcedEntry, "v1", "check the reply to {command}, so that only one wins"},
+	"v5-lease":       {analysis.LeaseTooShort, "v5", nameNoLease},
+	"default-lease":  {analysis.LeaseTooShort, "with-lock", nameNoLease},
+	"early-defer-v2": {analysis.UnlockWithoutLock, "with-lock-v2", ""},
+	"self-call":      {analysis.LockBypassed, "self-call-fixed", ""},
+	"two-keys":       {analysis.DifferentKeys, "two-keys-fixed", ""},
+	"late-commit":    {analysis.EarlyUnlock, "late-commit-fixed", ""},
+	"goroutine":      {analysis.EarlyUnlock, "goroutine-fixed", ""},
+	"early-read":     {analysis.EarlyRead, "early-read-fixed", ""},
 }
 
 const nameNoLease = "name no lease, so that the watchdog renews the lock while the work goes on"
 
-// Of returns the usual cure for a cause. Unknown has none.
-func Of(cause analysis.Cause) (Cure, bool) {
-	c, ok := cures[cause]
-	return c, ok
+// A Case is a race that needs a cure.
+type Case struct {
+	Lock     string
+	Scenario string // empty for a schedule
+	Verdict  analysis.Verdict
 }
 
-// For returns the cure for one failure of the named lock, given its reasons and
-// the race's diagnosis. There is none if the lock already is or has that cure.
-func For(lock string, d analysis.Diagnosis, reasons []analysis.Reason) (Cure, bool) {
-	if len(reasons) == 0 {
+// Cure returns the cure for one of the race's failures. There is none if its
+// cause is unknown, or the lock already does all that can be done.
+func (c Case) Cure(f analysis.Failure) (Cure, bool) {
+	r := chief(f.Reasons)
+	usual, ok := advice[r.Cause]
+	if !ok || usual.lesson == fenced && c.Verdict.Fenced {
 		return Cure{}, false
 	}
-	r := chief(reasons)
-	c, ok := Of(r.Cause)
-	switch own := ownCures[lock]; {
-	case own.cause == r.Cause:
-		c = Cure{Lock: own.Lock, Words: cmp.Or(own.Words, c.Words)}
-	case r.InRenewal:
-		c = lesson("v5", "renews the lease only if the lock is still its own")
-	case r.Cause == analysis.EndlessRenewal && r.By != r.Holder:
-		c = oneCommand
-	case r.Cause == analysis.EndlessRenewal && slices.Contains([]string{"dlock", "dlock-fenced", "redlock"}, lock):
-		c = Cure{Words: "the option WithMaxHold ends such a hold"}
-	case c == aFence && d.Fenced, c == aWatchdog && d.Renewed:
-		ok = false
+	words := cmp.Or(otherwise[r.Form], usual.words)
+	teaches := usual.lesson
+	if teaches != none {
+		teaches = max(teaches, firstWithout(f.Kind, c.Scenario))
 	}
-	if !ok || c.Lock == lock && lock != "" {
-		return Cure{}, false
+	if teaches == v4 && r.Cause == analysis.UncheckedRelease {
+		words += ", checked in the same script"
 	}
-	return c, true
+	cure := Cure{Lock: lessons[teaches].lock, Chapter: lessons[teaches].chapter}
+
+	switch own := neighbours[c.Lock]; {
+	case own.cause == r.Cause && teaches == usual.lesson:
+		words, cure.Lock = cmp.Or(own.words, words), own.lock
+		if own.lock == lessons[v1].lock {
+			cure.Chapter = lessons[v1].chapter
+		}
+	case r.Form == analysis.Minority || r.Form == analysis.NoLonger:
+		cure.Lock, cure.Chapter = "", "docs/09-failover-redlock.md"
+	case r.Cause == analysis.LeaseTooShort && r.Form == analysis.Usual && c.Verdict.Renewed:
+		words, cure.Lock = "the renewals came too late or stopped too soon: renew every third of the lease, until Unlock", ""
+	case teaches == v2 && r.Cause != analysis.ClientClock && c.Verdict.AtomicTTL, // it has what v2 would show
+		teaches == fenced && (f.Kind == analysis.Overlap || c.Scenario == "hung-holder"), // a fence keeps nobody out
+		cure.Lock == c.Lock:
+		cure.Lock = ""
+	}
+	cure.Words = strings.ReplaceAll(words, "{command}", Command(r))
+	return cure, true
+}
+
+// Command names the command that is to blame for a reason, and its line if that
+// is known: "the DEL at lock.go:70".
+func Command(r analysis.Reason) string {
+	verb := view.Verb(r.Event)
+	switch {
+	case verb == "":
+		return "Redis"
+	case r.Event.Command.Name().Script == verb:
+		verb += " script"
+	}
+	if line := view.Line(r.Event.Source); line != "" {
+		verb += " at " + line
+	}
+	return "the " + verb
 }
 
 // chief picks the reason to act on: the last, unless the trouble began with a
-// worker that should never have got so far.
+// bug that is not in a release or a renewal.
 func chief(reasons []analysis.Reason) analysis.Reason {
 	for _, r := range reasons {
-		if r.Cause == analysis.ClientClock || r.Cause == analysis.ForcedEntry || r.Cause == analysis.UnlockWithoutLock {
+		if r.IsBug() && r.Cause != analysis.Unknown && (advice[r.Cause].lesson <= v2 || r.Form == analysis.InLock) {
+			return r
+		}
+	}
+	for _, r := range slices.Backward(reasons) {
+		if r.IsBug() {
 			return r
 		}
 	}

@@ -135,11 +135,6 @@ func ReadOnly(name string) bool {
 	return known && c.traits&(writes|writesIfDone|runs) == 0
 }
 
-// Inspects reports whether the named command returns or tests what a key holds.
-func Inspects(name string) bool {
-	return has(name, reads) && (ReadOnly(name) || strings.HasPrefix(strings.ToUpper(name), "GET") || strings.EqualFold(name, "DELEX"))
-}
-
 // Handshake reports whether the named command only sets a connection up, so
 // that its order among other clients' commands cannot matter to a lock.
 func Handshake(name string) bool { return has(name, handshake) }

@@ -44,7 +44,8 @@ func (e *Engine) Race(ctx context.Context, request RaceRequest) (*Outcome, error
 	}
 	r := race.Standard().Race(lock.Lock, against)
 	r.Workers, r.Increments = request.Workers, request.Increments
-	r.Lease, r.Work = time.Duration(request.Lease)*time.Millisecond, time.Duration(request.Work)*time.Millisecond
+	r.Lease = time.Duration(request.Lease) * time.Millisecond
+	r = r.WithWork(time.Duration(request.Work) * time.Millisecond)
 	o, story, err := r.Tell(ctx, e.run)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
@@ -11,6 +12,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/report"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // Found is what a search has found so far.
@@ -38,10 +40,10 @@ func (e *Engine) Search(ctx context.Context, script string, progress func(schedu
 		return nil, err
 	}
 	told := 0
-	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}, Progress: func(r search.Result) {
+	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}, Deepen: true, Progress: func(r search.Result) {
 		var news *Found
-		if len(r.Findings) > told {
-			told, news = len(r.Findings), &Found{Bugs: bugsOf(lock, r)}
+		if len(r.Bugs) > told {
+			told, news = len(r.Bugs), &Found{Bugs: bugsOf(lock, r)}
 		}
 		progress(r.Schedules, news)
 	}}
@@ -52,19 +54,14 @@ func (e *Engine) Search(ctx context.Context, script string, progress func(schedu
 }
 
 func bugsOf(lock catalog.Entry, r search.Result) []Bug {
-	bugs, seen := []Bug{}, map[analysis.Cause]bool{analysis.PausedHolder: true, analysis.LeaseTooShort: true}
-	for _, f := range r.Findings {
-		failure, _ := analysis.Of(f.History).First(f.Kind)
-		for _, reason := range analysis.Explain(f.History, failure.Event) {
-			if !seen[reason.Cause] {
-				seen[reason.Cause] = true
-				bug := Bug{Cause: reason.Cause, Words: reason.String(), Race: report.Show(race.TellHistory(lock.Name, f.History), lock.Files)}
-				if source := f.History.Events[reason.Event].Source; source.File == scriptName {
-					bug.Line = source.Line
-				}
-				bugs = append(bugs, bug)
-			}
+	bugs := []Bug{}
+	for _, f := range r.Bugs {
+		reason := f.Verdict.Bugs[slices.IndexFunc(f.Verdict.Bugs, func(b analysis.Bug) bool { return b.Cause == f.Bug })].Reason
+		bug := Bug{Cause: f.Bug, Words: view.Reason(reason), Race: report.Show(race.TellFinding(lock.Name, f).Story, lock.Files)}
+		if reason.Event.Source.File == scriptName {
+			bug.Line = reason.Event.Source.Line
 		}
+		bugs = append(bugs, bug)
 	}
 	return bugs
 }
