@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,120 +14,80 @@ import (
 )
 
 // CallSites are the mistakes of docs/10-using-the-lock.md, and their fixes.
-var CallSites = slices.Concat(
-	[]Entry{
-		callSite{name: "with-lock", summary: "a sound wrapper around v5", handle: wrapper(callsite.Service.WithLock)}.entry(),
-		callSite{name: "with-lock-v2", summary: "the same wrapper around v2", handle: wrapper(callsite.Service.WithLock), onV2: true}.entry(),
-		callSite{
-			name: "default-lease", summary: "the wrapper names a lease, so v5 has no watchdog",
-			scenario: "slow-work", fix: "with-lock", handle: wrapper(callsite.Service.WithDefaultLease),
-		}.entry(),
-		callSite{
-			name: "early-defer", summary: "the wrapper unlocks v5 after a TryLock that failed",
-			fix: "with-lock", handle: wrapper(callsite.Service.WithEarlyDefer),
-		}.entry(),
-		callSite{
-			name: "early-defer-v2", summary: "the wrapper unlocks v2 after a TryLock that failed",
-			fix: "with-lock-v2", handle: wrapper(callsite.Service.WithEarlyDefer), onV2: true,
-		}.entry(),
-	},
-	callSite{name: "self-call", summary: "every second worker skips the wrapper", handle: importing(callsite.Service.Import)}.
-		fixedBy("every path goes through the wrapper", importing(callsite.Service.ImportFixed)),
-	callSite{name: "two-keys", summary: "the workers spell the lock's key in two ways", handle: restocking(callsite.Service.Restock)}.
-		fixedBy("the key is built from one spelling", restocking(callsite.Service.RestockFixed)),
-	callSite{
-		name: "late-commit", summary: "the transaction commits after the Unlock",
-		scenario: "slow-work", handle: handler(callsite.Service.Save), uses: []string{"transaction.go"},
-	}.fixedBy("the transaction commits before the Unlock", handler(callsite.Service.SaveFixed)),
-	callSite{name: "goroutine", summary: "the wrapper returns while a goroutine works", scenario: "slow-work", handle: handler(callsite.Service.Submit)}.
-		fixedBy("the wrapper waits for the goroutine", handler(callsite.Service.SubmitFixed)),
-	callSite{name: "early-read", summary: "the counter is read before the lock is taken", handle: handler(callsite.Service.Update)}.
-		fixedBy("the counter is read under the lock", handler(callsite.Service.UpdateFixed)),
+var CallSites = []Entry{
+	callSite("with-lock", "a sound wrapper around v5", "calm", "", withLock),
+	callSite("with-lock-v2", "the same wrapper around v2", "calm", "", withLock),
+	callSite("default-lease", "the wrapper names a lease, so v5 has no watchdog", "slow-work", "with-lock", wrapper(service.WithDefaultLease)),
+	callSite("early-defer", "the wrapper unlocks v5 after a TryLock that failed", "calm", "with-lock", wrapper(service.WithEarlyDefer)),
+	callSite("early-defer-v2", "the wrapper unlocks v2 after a TryLock that failed", "calm", "with-lock-v2", wrapper(service.WithEarlyDefer)),
+	callSite("self-call", "every second worker skips the wrapper", "calm", "self-call-fixed", withLock, service.Import),
+	callSite("self-call-fixed", "every path goes through the wrapper", "calm", "", withLock, service.ImportFixed),
+	callSite("two-keys", "the workers spell the lock's key in two ways", "calm", "two-keys-fixed", spellings(service.Restock)...),
+	callSite("two-keys-fixed", "the key is built from one spelling", "calm", "", spellings(service.RestockFixed)...),
+	callSite("late-commit", "the transaction commits after the Unlock", "slow-work", "late-commit-fixed", service.Save),
+	callSite("late-commit-fixed", "the transaction commits before the Unlock", "slow-work", "", service.SaveFixed),
+	callSite("goroutine", "the wrapper returns while a goroutine works", "slow-work", "goroutine-fixed", service.Submit),
+	callSite("goroutine-fixed", "the wrapper waits for the goroutine", "slow-work", "", service.SubmitFixed),
+	callSite("early-read", "the counter is read before the lock is taken", "calm", "early-read-fixed", service.Update),
+	callSite("early-read-fixed", "the counter is read under the lock", "calm", "", service.UpdateFixed),
+}
+
+type (
+	service = callsite.Service
+	handler = func(service, context.Context) error
 )
 
-// A callSite describes one entry of CallSites.
-type callSite struct {
-	name, summary string
-	scenario      string // empty for calm
-	fix           string
-	handle        handle
-	uses          []string // files, beside its own and those that all use
-	onV2          bool     // and not on v5
+var withLock = wrapper(service.WithLock)
+
+func wrapper(wrap func(service, context.Context, func(context.Context) error) error) handler {
+	return func(s service, ctx context.Context) error { return wrap(s, ctx, s.Increment) }
 }
 
-// A handle is one request. Every second worker gets the second kind of request,
-// where there are two.
-type handle func(ctx context.Context, s callsite.Service, second bool) error
-
-type work = func(context.Context) error
-
-func wrapper(wrap func(callsite.Service, context.Context, work) error) handle {
-	return func(ctx context.Context, s callsite.Service, _ bool) error { return wrap(s, ctx, s.Increment) }
-}
-
-func handler(serve func(callsite.Service, context.Context) error) handle {
-	return func(ctx context.Context, s callsite.Service, _ bool) error { return serve(s, ctx) }
-}
-
-func importing(serve func(callsite.Service, context.Context) error) handle {
-	return func(ctx context.Context, s callsite.Service, second bool) error {
-		if second {
-			return serve(s, ctx)
-		}
-		return s.WithLock(ctx, s.Increment)
+func spellings(restock func(service, context.Context, string) error) []handler {
+	return []handler{
+		func(s service, ctx context.Context) error { return restock(s, ctx, "tea") },
+		func(s service, ctx context.Context) error { return restock(s, ctx, "TEA") },
 	}
 }
 
-func restocking(serve func(callsite.Service, context.Context, string) error) handle {
-	return func(ctx context.Context, s callsite.Service, second bool) error {
-		if second {
-			return serve(s, ctx, "TEA")
-		}
-		return serve(s, ctx, "tea")
+// callSite deals handlers out to the workers in turn. Its name is that of its
+// file, with -v2 at the end if its lock is v2 and not v5.
+func callSite(name, summary, scenario, fix string, handlers ...handler) Entry {
+	stem, onV2 := strings.CutSuffix(name, "-v2")
+	names, lockFiles := []string{strings.ReplaceAll(stem, "-", "_") + ".go"}, inV5("lock.go", "watchdog.go", "lease.go")
+	if strings.HasPrefix(name, "late-commit") {
+		names = append(names, "transaction.go")
 	}
-}
-
-// fixedBy returns the entries of a mistake and of its own fix.
-func (c callSite) fixedBy(summary string, fixed handle) []Entry {
-	fix := c
-	fix.name, fix.summary, fix.handle = c.name+"-fixed", summary, fixed
-	c.fix = fix.name
-	return []Entry{c.entry(), fix.entry()}
-}
-
-func (c callSite) entry() Entry {
-	names := append([]string{fileOf(strings.TrimSuffix(c.name, "-v2"))}, c.uses...)
-	if !strings.HasPrefix(c.name, "with-lock") && !strings.HasPrefix(c.fix, "with-lock") {
+	if !strings.HasPrefix(cmp.Or(fix, name), "with-lock") { // it is no wrapper itself
 		names = append(names, "with_lock.go")
 	}
-	lockFiles := files(v5.Source, "v5_watchdog", "lock.go", "watchdog.go", "lease.go")
-	if c.onV2 {
-		lockFiles = files(v2.Source, "v2_set_ex_nx", "lock.go")
+	if onV2 {
+		lockFiles = inV2("lock.go")
 	}
-	return Entry{
-		Lock:    lock(c.name, func(e sim.Env) sim.Locker { return caller{site: c, env: e} }),
-		Summary: c.summary, Scenario: cmp.Or(c.scenario, "calm"), Fix: c.fix,
-		Files: append(files(callsite.Source, examplesFolder+"callsite", append(names, "service.go")...), lockFiles...),
-	}
+	e := entry(name, summary, func(env sim.Env) sim.Locker {
+		return caller{handler: handlers[int(env.Worker[len(env.Worker)-1]-'A')%len(handlers)], onV2: onV2, env: env}
+	}, append(folder(callsite.Source, examplesFolder+"callsite")(append(names, "service.go")...), lockFiles...)...)
+	e.Scenario, e.Fix = scenario, fix
+	return e
 }
 
 // A caller is one worker of a call site.
 type caller struct {
-	noLock // the harness calls only Handle
-	site   callSite
-	env    sim.Env
+	noLock  // the harness calls only Handle
+	handler handler
+	onV2    bool
+	env     sim.Env
 }
 
 func (c caller) Handle(ctx context.Context, job sim.CallSiteJob) error {
-	name := c.env.Worker
-	return c.site.handle(ctx, callsite.Service{
+	return c.handler(service{
 		Store: job, Lease: c.env.Lease, Mutex: c.mutex(job, c.env.Key),
 		MutexFor: func(name string) callsite.Mutex { return c.mutex(job, c.env.Key+":"+name) },
-	}, (name[len(name)-1]-'A')%2 == 1)
+	}, ctx)
 }
 
 func (c caller) mutex(job sim.CallSiteJob, key string) callsite.Mutex {
-	if c.site.onV2 {
+	if c.onV2 {
 		return recorded{job, withoutWatchdog{v2.New(c.env.Pool, key, c.env.Lease)}}
 	}
 	return recorded{job, v5.New(c.env.Pool, key, c.env.Lease)}

@@ -4,9 +4,12 @@ package catalog
 import (
 	"context"
 	"embed"
+	"path"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/gomodule/redigo/redis"
 
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/sim/workload"
@@ -26,7 +29,7 @@ type Entry struct {
 	Files   []File // its source, if it is short enough to compare
 	// An example has the Scenario that shows its point and, if it is a mistake, a Fix.
 	Scenario, Fix string
-	alias         string // its package's folder
+	Alias         string // its package's folder
 }
 
 // A File is one source file: its path from the top of the repository, and its text.
@@ -38,58 +41,37 @@ const Scratch = "scratch"
 
 // All lists the locks in the order of the table.
 var All = []Entry{
-	{
-		Lock: lock("none", func(sim.Env) sim.Locker { return noLock{} }), Main: true,
-		Summary: "no lock: the control",
-	},
-	{
-		Lock:    lock("v1-bare", func(e sim.Env) sim.Locker { return v1.NewBare(e.Pool, e.Key, e.Lease) }),
-		Summary: "SETNX and DEL, with no expiry", Files: files(v1.Source, "v1_setnx_getset", "bare.go"),
-	},
-	{
-		Lock: lock("v1-unchecked", func(e sim.Env) sim.Locker {
-			m := v1.NewUnchecked(e.Pool, e.Key, e.Lease)
-			m.Now = e.Now
-			return m
-		}),
-		Summary: "v1, ignoring GETSET's reply", Files: files(v1.Source, "v1_setnx_getset", "unchecked.go"),
-	},
-	lesson("v1", "v1_setnx_getset", "SETNX a deadline; take over with GETSET", v1.Source, func(e sim.Env) sim.Locker {
+	{Lock: sim.Lock{Name: "none", New: newNoLock}, Summary: "no lock: the control", Main: true},
+	entry("v1-bare", "SETNX and DEL, with no expiry", pooled(v1.NewBare), inV1("bare.go")...),
+	entry("v1-unchecked", "v1, ignoring GETSET's reply", func(e sim.Env) sim.Locker {
+		m := v1.NewUnchecked(e.Pool, e.Key, e.Lease)
+		m.Now = e.Now
+		return m
+	}, inV1("unchecked.go")...),
+	lesson("v1", "SETNX a deadline; take over with GETSET", func(e sim.Env) sim.Locker {
 		m := v1.New(e.Pool, e.Key, e.Lease)
 		m.Now = e.Now
 		return m
-	}),
-	lesson("v2", "v2_set_ex_nx", "SET EX NX; plain DEL", v2.Source,
-		func(e sim.Env) sim.Locker { return v2.New(e.Pool, e.Key, e.Lease) }),
-	lesson("v3", "v3_token_owner", "a token; GET, compare, DEL", v3.Source,
-		func(e sim.Env) sim.Locker { return v3.New(e.Pool, e.Key, e.Lease) }),
-	lesson("v4", "v4_lua_release", "compare and DEL in one script", v4.Source,
-		func(e sim.Env) sim.Locker { return v4.New(e.Pool, e.Key, e.Lease) }),
+	}, inV1("lock.go")),
+	lesson("v2", "SET EX NX; plain DEL", pooled(v2.New), inV2("lock.go")),
+	lesson("v3", "a token; GET, compare, DEL", pooled(v3.New), folder(v3.Source, "v3_token_owner")("lock.go")),
+	lesson("v4", "compare and DEL in one script", pooled(v4.New), folder(v4.Source, "v4_lua_release")("lock.go")),
+	entry("v5-lease", "v5 with an explicit lease, so no watchdog", newFixedLease, inV5("lock.go", "watchdog.go", "lease.go")...),
+	lesson("v5", "a watchdog renews the lease", pooled(v5.New), inV5("lock.go", "watchdog.go")),
 	{
-		Lock:    lock("v5-lease", func(e sim.Env) sim.Locker { return fixedLease{v5.New(e.Pool, e.Key, v5.DefaultLease), e.Lease} }),
-		Summary: "v5 with an explicit lease, so no watchdog",
-		Files:   files(v5.Source, "v5_watchdog", "lock.go", "watchdog.go", "lease.go"),
+		Lock: sim.Lock{Name: "v5-fenced", New: pooled(v5.NewFenced)}, Summary: "v5 with a fence that the store checks",
+		Main: true, Files: inV5("lock.go", "watchdog.go", "fence.go"),
 	},
-	lesson("v5", "v5_watchdog", "a watchdog renews the lease", v5.Source,
-		func(e sim.Env) sim.Locker { return v5.New(e.Pool, e.Key, e.Lease) }, "watchdog.go"),
-	{
-		Lock: lock("v5-fenced", func(e sim.Env) sim.Locker { return v5.NewFenced(e.Pool, e.Key, e.Lease) }), Main: true,
-		Summary: "v5 with a fence that the store checks",
-		Files:   files(v5.Source, "v5_watchdog", "lock.go", "watchdog.go", "fence.go"),
-	},
-	{Lock: lock("dlock", newDlock), Summary: "the lock for services: fair, woken, renewed"},
-	{Lock: lock("dlock-fenced", newFencedDlock), Summary: "dlock with a fence that the store checks"},
+	entry("dlock", "the lock for services: fair, woken, renewed", func(e sim.Env) sim.Locker { return Dlock(e) }),
+	entry("dlock-fenced", "dlock with a fence that the store checks", newFencedDlock),
 	{Lock: sim.Lock{Name: "redlock", New: newRedlock, Servers: 3}, Summary: "dlock's quorum lock, over three servers"},
-	{
-		Lock:    lock(Scratch, func(e sim.Env) sim.Locker { return scratch.New(e.Pool, e.Key, e.Lease) }),
-		Summary: "a copy of v4 for you to edit", Files: files(scratch.Source, "race_harness/scratch", "lock.go"),
-	},
+	entry(Scratch, "a copy of v4 for you to edit", pooled(scratch.New), folder(scratch.Source, "race_harness/scratch")("lock.go")...),
 }
 
+var inV1, inV2, inV5 = folder(v1.Source, "v1_setnx_getset"), folder(v2.Source, "v2_set_ex_nx"), folder(v5.Source, "v5_watchdog")
+
 // Incr is no lock, and needs none: its workers use INCR.
-var Incr = Entry{Summary: "no lock, but one atomic INCR", Lock: sim.Lock{
-	Name: "incr", New: func(sim.Env) sim.Locker { return noLock{} }, Workload: workload.Workload{Atomic: true},
-}}
+var Incr = Entry{Lock: sim.Lock{Name: "incr", New: newNoLock, Workload: workload.Workload{Atomic: true}}, Summary: "no lock, but one atomic INCR"}
 
 // Every returns All and Incr.
 func Every() []Entry { return append(slices.Clip(All), Incr) }
@@ -105,15 +87,16 @@ func Find(name string) (Entry, error) {
 		return strings.ReplaceAll(strings.ToLower(strings.Trim(s, `./\ `)), "_", "-")
 	}
 	for _, e := range slices.Concat(Every(), Examples) {
-		if plain(name) == e.Name || e.alias != "" && plain(name) == plain(e.alias) {
+		if plain(name) == e.Name || e.Alias != "" && plain(name) == plain(e.Alias) {
 			return e, nil
 		}
 	}
 	return Entry{}, sim.Settingf("unknown lock %q: choose from %s; or from the later chapters' examples: %s; or give a file NAME.star",
-		name, names(Every()), names(Examples))
+		name, Names(Every()), Names(Examples))
 }
 
-func names(entries []Entry) string {
+// Names lists the names of entries, for a message.
+func Names(entries []Entry) string {
 	var names []string
 	for _, e := range entries {
 		names = append(names, e.Name)
@@ -121,40 +104,56 @@ func names(entries []Entry) string {
 	return strings.Join(names, ", ")
 }
 
+// Where returns those of All that keep accepts.
+func Where(keep func(Entry) bool) []Entry {
+	return slices.DeleteFunc(slices.Clone(All), func(e Entry) bool { return !keep(e) })
+}
+
 // Locks returns the locks of the entries that keep accepts.
-func Locks(keep func(Entry) bool) (locks []sim.Lock) {
-	for _, e := range All {
-		if keep(e) {
-			locks = append(locks, e.Lock)
-		}
+func Locks(keep func(Entry) bool) []sim.Lock { return LocksOf(Where(keep)) }
+
+// LocksOf returns the locks of entries.
+func LocksOf(entries []Entry) (locks []sim.Lock) {
+	for _, e := range entries {
+		locks = append(locks, e.Lock)
 	}
 	return locks
 }
 
-func lock(name string, build func(sim.Env) sim.Locker) sim.Lock {
-	return sim.Lock{Name: name, New: build}
+func entry(name, summary string, build func(sim.Env) sim.Locker, files ...File) Entry {
+	return Entry{Lock: sim.Lock{Name: name, New: build}, Summary: summary, Files: files}
 }
 
-func lesson(name, folder, summary string, source embed.FS, build func(sim.Env) sim.Locker, more ...string) Entry {
-	return Entry{
-		Lock: lock(name, build), Summary: summary, Main: true, alias: folder,
-		Files: files(source, folder, append([]string{"lock.go"}, more...)...),
-	}
+func lesson(name, summary string, build func(sim.Env) sim.Locker, files []File) Entry {
+	return Entry{Lock: sim.Lock{Name: name, New: build}, Summary: summary, Files: files, Main: true, Alias: path.Dir(files[0].Name)}
 }
 
-func files(source embed.FS, folder string, names ...string) (files []File) {
-	for _, name := range names {
-		text, err := source.ReadFile(name)
-		if err != nil {
-			panic(err) // it is not listed in the lesson's source.go
+// pooled adapts a constructor like the lessons'.
+func pooled[L sim.Locker](build func(*redis.Pool, string, time.Duration) L) func(sim.Env) sim.Locker {
+	return func(e sim.Env) sim.Locker { return build(e.Pool, e.Key, e.Lease) }
+}
+
+// folder returns a function that reads files from a package's embedded source.
+func folder(source embed.FS, name string) func(names ...string) []File {
+	return func(names ...string) (files []File) {
+		for _, file := range names {
+			files = append(files, File{Name: name + "/" + file, Text: string(must(source.ReadFile(file)))})
 		}
-		files = append(files, File{Name: folder + "/" + name, Text: string(text)})
+		return files
 	}
-	return files
+}
+
+// must is for what fails only if this package is wrong.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 type noLock struct{}
 
+func newNoLock(sim.Env) sim.Locker          { return noLock{} }
 func (noLock) Lock(context.Context) error   { return nil }
 func (noLock) Unlock(context.Context) error { return nil }
 
@@ -162,6 +161,10 @@ func (noLock) Unlock(context.Context) error { return nil }
 type fixedLease struct {
 	*v5.Mutex
 	lease time.Duration
+}
+
+func newFixedLease(e sim.Env) sim.Locker {
+	return fixedLease{v5.New(e.Pool, e.Key, v5.DefaultLease), e.Lease}
 }
 
 func (f fixedLease) Lock(ctx context.Context) error {

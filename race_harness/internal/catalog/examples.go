@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/lockrace/lockrace/v5_watchdog/dlock"
 
@@ -18,7 +17,7 @@ const examplesFolder = "race_harness/internal/examples/"
 var Examples = slices.Concat([]Entry{smallRedlock, dlockMaxHold}, CallSites, WhatIfs)
 
 var dlockMaxHold = Entry{
-	Lock:    lock("dlock-max-hold", func(e sim.Env) sim.Locker { return Dlock(e, dlock.WithMaxHold(3*e.Lease)) }),
+	Lock:    sim.Lock{Name: "dlock-max-hold", New: func(e sim.Env) sim.Locker { return Dlock(e, dlock.WithMaxHold(3*e.Lease)) }},
 	Summary: "dlock, ending each hold after three leases", Scenario: "hung-holder",
 }
 
@@ -28,7 +27,7 @@ var smallRedlock = Entry{
 		New: func(e sim.Env) sim.Locker { return redlock.New(e.Pools, e.Key, e.Lease) },
 	},
 	Summary: "v4 on a majority of three servers", Scenario: "failover",
-	Files: files(redlock.Source, examplesFolder+"redlock", "lock.go"),
+	Files: folder(redlock.Source, examplesFolder+"redlock")("lock.go"),
 }
 
 // WhatIfs are the objections of docs/11-what-if.md.
@@ -43,13 +42,7 @@ var WhatIfs = []Entry{
 }
 
 func whatIf(name, summary, scenario string) Entry {
-	e, err := Script(files(starlark.Source, ScriptsFolder, name+".star")[0])
-	if err != nil {
-		panic(err)
-	}
+	e := must(Script(folder(starlark.Source, ScriptsFolder)(name + ".star")[0]))
 	e.Name, e.Summary, e.Scenario = name, summary, scenario
 	return e
 }
-
-// fileOf returns the name of an example's own file.
-func fileOf(name string) string { return strings.ReplaceAll(name, "-", "_") + ".go" }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/code"
@@ -41,9 +40,6 @@ func sourceOf(name string) ([]code.File, error) {
 	if err != nil || lock.Files != nil {
 		return lock.Files, err
 	}
-	var names []string
-	for _, other := range catalog.Locks(func(e catalog.Entry) bool { return e.Files != nil }) {
-		names = append(names, other.Name)
-	}
-	return nil, sim.Settingf("%s has no lesson code to compare: choose from %s", lock.Name, strings.Join(names, ", "))
+	withCode := catalog.Where(func(e catalog.Entry) bool { return e.Files != nil })
+	return nil, sim.Settingf("%s has no lesson code to compare: choose from %s", lock.Name, catalog.Names(withCode))
 }

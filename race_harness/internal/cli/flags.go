@@ -27,7 +27,7 @@ type raceFlags struct {
 	Increments *int      `placeholder:"N" help:"Increments by each, 1 to ${maxIncrements} (default 10)."`
 	Lease      *duration `placeholder:"D" help:"The lock's lease, 100ms to 1h (default 1s). v1 to v4 need whole seconds."`
 	Seed       *int64    `placeholder:"N" help:"Picks another interleaving (default 1)."`
-	Workload   string    `placeholder:"W" default:"counter" help:"counter, or waybill for shipment numbers."`
+	Workload   *string   `placeholder:"W" help:"counter (the default), or waybill for shipment numbers."`
 }
 
 // settings returns base with the flags applied.
@@ -36,30 +36,25 @@ func (f raceFlags) settings(base race.Settings) (race.Settings, error) {
 	override(&base.Increments, f.Increments)
 	override(&base.Lease, (*time.Duration)(f.Lease))
 	override(&base.Seed, f.Seed)
-	if base.Waybill = strings.EqualFold(f.Workload, "waybill"); !base.Waybill && !strings.EqualFold(f.Workload, "counter") {
-		return base, sim.Settingf("unknown workload %q: choose from counter, waybill", f.Workload)
+	workload := "counter"
+	override(&workload, f.Workload)
+	if base.Waybill = strings.EqualFold(workload, "waybill"); !base.Waybill && !strings.EqualFold(workload, "counter") {
+		return base, sim.Settingf("unknown workload %q: choose from counter, waybill", workload)
 	}
 	return base, nil
 }
 
-// flagsFor returns the flags that repeat settings, after a space.
-func flagsFor(s race.Settings) (flags string) {
-	standard := race.Standard()
-	for _, flag := range []struct {
-		differs bool
-		text    string
-	}{
-		{s.Workers != standard.Workers, fmt.Sprint(" --workers ", s.Workers)},
-		{s.Increments != standard.Increments, fmt.Sprint(" --increments ", s.Increments)},
-		{s.Lease != standard.Lease, fmt.Sprint(" --lease ", s.Lease)},
-		{s.Seed != standard.Seed, fmt.Sprint(" --seed ", s.Seed)},
-		{s.Waybill, " --workload waybill"},
-	} {
-		if flag.differs {
-			flags += flag.text
-		}
+// given returns the flags that were given, each after a space, for a hint to repeat.
+func (f raceFlags) given() string {
+	return given("workers", f.Workers) + given("increments", f.Increments) + given("lease", (*time.Duration)(f.Lease)) +
+		given("seed", f.Seed) + given("workload", f.Workload)
+}
+
+func given[T any](name string, flag *T) string {
+	if flag == nil {
+		return ""
 	}
-	return flags
+	return fmt.Sprint(" --", name, " ", *flag)
 }
 
 func override[T any](setting, flag *T) {

@@ -23,7 +23,7 @@ func TestHintsSpellTheCommandAsItWasStarted(t *testing.T) {
 }
 
 func TestProgressEstimatesTheTimeLeft(t *testing.T) {
-	progress := tally{races: 1}
+	progress := tally{total: 100 * overhead}
 	assert.Equal(t, "0 increments so far", progress.String())
 
 	progress.start = time.Now().Add(-time.Hour)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"path"
 	"runtime/debug"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
@@ -54,28 +53,16 @@ func (c reportCommand) Run(a *app) error {
 
 // renderReport races locks through every scenario, showing progress, and returns their page.
 func (a *app) renderReport(settings race.Settings, entries []catalog.Entry, adjust func(*report.Page)) ([]byte, error) {
-	var (
-		locks []sim.Lock
-		rows  []report.Lock
-	)
+	var rows []report.Lock
 	for _, e := range entries {
-		row := report.Lock{Name: e.Name, Summary: e.Summary, Extra: !e.Main, Files: e.Files}
-		if e.Files != nil {
-			folder := path.Dir(e.Files[0].Name)
-			if found, _ := catalog.Find(folder); found.Name == e.Name {
-				row.Alias = folder
-			}
-		}
-		locks, rows = append(locks, e.Lock), append(rows, row)
+		rows = append(rows, report.Lock{Name: e.Name, Summary: e.Summary, Alias: e.Alias, Extra: !e.Main, Files: e.Files})
 	}
 	page := report.New(settings.Table(), rows...)
 	adjust(page)
 
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(200 << 20)) // drawing makes much garbage, so collect it sooner
-	progress := tally{races: len(locks) * len(scenario.All)}
-	settings.Observe = progress.observe
-	defer a.showProgress(progress.String)()
-	if err := settings.Each(a.ctx, a.simulated, locks, page.Racer(a.simulated)); err != nil {
+	defer a.tallyRows(&settings, len(entries))()
+	if err := settings.Each(a.ctx, a.simulated, catalog.LocksOf(entries), page.Racer(a.simulated)); err != nil {
 		return nil, err
 	}
 	return page.Render()

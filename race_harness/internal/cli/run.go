@@ -84,7 +84,7 @@ func (c runCommand) race() (race.Race, error) {
 
 // run runs the race, and meanwhile shows its progress or, for --full, its events.
 func (c runCommand) run(a *app, r race.Race) (outcome race.Outcome, err error) {
-	progress, events := tally{races: 1}, bufio.NewWriter(a.Out)
+	progress, events := tally{start: time.Now(), total: time.Duration(r.Workers*r.Increments) * (r.Work + overhead)}, bufio.NewWriter(a.Out)
 	log := eventLog{to: text.WriterLike(a.Out, events), title: text.Wrap(text.Bold, r.Title()) + "\n"}
 	r.Observe = func(setup history.Setup, e history.Event) {
 		progress.observe(setup, e)

@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -74,9 +73,9 @@ func (c siteCommand) Run(a *app) error {
 }
 
 func (a *app) buildSite(checkout string) (site.Files, error) {
-	lessons := slices.DeleteFunc(slices.Clone(catalog.All), func(e catalog.Entry) bool { return !e.Main })
+	lessons := catalog.Where(func(e catalog.Entry) bool { return e.Main })
 	table, err := a.renderReport(race.Standard(), lessons, func(p *report.Page) {
-		p.Home, p.Room = "index.html", 500_000 // the engine takes most of the site's 5 MB
+		p.Home, p.Room = "index.html", 500_000 // the engine takes most of the site's size
 	})
 	if err != nil {
 		return nil, err

@@ -8,7 +8,6 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
-	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
 type tableCommand struct {
@@ -27,15 +26,9 @@ func (c tableCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	var locks []sim.Lock
-	for _, e := range entries {
-		locks = append(locks, e.Lock)
-	}
-	closer := "v2"
-	if len(c.Locks) > 0 {
-		closer = quote(locks[0].Name)
-	}
-	g, err := a.raceAll(settings, locks)
+	stop := a.tallyRows(&settings, len(entries))
+	g, err := settings.Run(a.ctx, a.simulated, catalog.LocksOf(entries))
+	stop()
 	switch {
 	case err != nil:
 		return err
@@ -49,9 +42,9 @@ func (c tableCommand) Run(a *app) error {
 		return a.printJSON(all)
 	case settings.Waybill:
 		return a.print(text.Waybills(g.View()), "\nincr takes no lock: its workers draw the sequence with one atomic INCR.\n",
-			"List all of one race's:\n  ", program, " run v4 slow-work", flagsFor(settings), "\n")
+			"List all of one race's:\n  ", program, " run v4 slow-work", c.given(), "\n")
 	default:
-		return a.print(text.Table(g.View()), "\nLook closer: ", program, " run ", closer, " slow-work", flagsFor(settings), "\n")
+		return a.print(text.Table(g.View()), "\nLook closer: ", program, " run ", quote(append(c.Locks, "v2")[0]), " slow-work", c.given(), "\n")
 	}
 }
 
@@ -59,7 +52,7 @@ func (c tableCommand) Run(a *app) error {
 // them for the workload that it is the answer to.
 func rows(names []string, settings race.Settings, usual func(catalog.Entry) bool) (entries []catalog.Entry, err error) {
 	if len(names) == 0 {
-		entries = slices.DeleteFunc(slices.Clone(catalog.All), func(e catalog.Entry) bool { return !usual(e) })
+		entries = catalog.Where(usual)
 	}
 	if settings.Waybill {
 		names = append(names, catalog.Incr.Name)
@@ -74,14 +67,6 @@ func rows(names []string, settings race.Settings, usual func(catalog.Entry) bool
 		}
 	}
 	return entries, nil
-}
-
-// raceAll runs a grid, showing progress.
-func (a *app) raceAll(settings race.Settings, locks []sim.Lock) (race.Grid, error) {
-	progress := tally{races: len(locks) * len(scenario.All)}
-	settings.Observe = progress.observe
-	defer a.showProgress(progress.String)()
-	return settings.Run(a.ctx, a.simulated, locks)
 }
 
 // results is the JSON of table and run. Programs read it: only add to it.

@@ -13,7 +13,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
-// A RaceRequest names a race.
+// A RaceRequest names a race. With no Workers, it is the standard race, as in the table.
 type RaceRequest struct {
 	Lock       string `json:"lock,omitzero"`
 	Script     string `json:"script,omitzero"` // in place of a Lock
@@ -43,9 +43,10 @@ func (e *Engine) Race(ctx context.Context, request RaceRequest) (*Outcome, error
 		return nil, err
 	}
 	r := race.Standard().Race(lock.Lock, against)
-	r.Workers, r.Increments = request.Workers, request.Increments
-	r.Lease = time.Duration(request.Lease) * time.Millisecond
-	r = r.WithWork(time.Duration(request.Work) * time.Millisecond)
+	if request.Workers > 0 {
+		r.Workers, r.Increments, r.Lease = request.Workers, request.Increments, time.Duration(request.Lease)*time.Millisecond
+		r = r.WithWork(time.Duration(request.Work) * time.Millisecond)
+	}
 	o, story, err := r.Tell(ctx, e.run)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,7 @@
 
 /**
  * @typedef {{level: string, actions: string[], moves: number}} GameRequest
- * @typedef {{lock?: string, script?: string, scenario: string, workers: number, increments: number, lease: number, work: number}} RaceRequest
+ * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
  * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string}} Request
  * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, error?: string, line?: number, schedules?: number}} Response
  *
@@ -44,7 +44,7 @@
 /**
  * @typedef {{bugs: Bug[], complete: boolean, coverage: string}} Found
  * @typedef {{cause: string, words: string, line?: number, race: Race}} Bug
- * @typedef {{starts: Record<string, string>, scenarios: {name: string, summary: string}[], races: RaceRequest[]}} Playground
+ * @typedef {{starts: Record<string, string>, table: {title: string, scenarios: {name: string, summary: string}[]}}} Playground
  */
 
 export {};

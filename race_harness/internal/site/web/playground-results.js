@@ -13,12 +13,12 @@ import {createViewer} from "./lib/viewer.js";
  * @param {Playground} page
  * @param {ReturnType<typeof createWorkbench>} bench
  */
-export function createResults({scenarios, races}, bench) {
+export function createResults({table: {title, scenarios}}, bench) {
   const stale = el("p.stale", {hidden: true}, "You have changed the script since this run.");
   const bugList = el("ul.bugs");
   const row = el("div.scenarios", {role: "group", "aria-label": "Its row of the table"});
   const coverage = el("p.coverage");
-  const node = el("div.results", {hidden: true}, stale, bugList, el("h2", {}, "Its row of the table"), row, coverage);
+  const node = el("div.results", {hidden: true}, stale, bugList, el("h2", {}, "Its row of the table ", el("small", {}, title)), row, coverage);
   const stage = el("div.shown");
   let ran = ""; // the script that the results are of
   /** @type {Map<string, Bug>} */
@@ -75,7 +75,7 @@ export function createResults({scenarios, races}, bench) {
       el("button", {title: summary, "aria-disabled": "true", "data-scenario": name}, name, el("span.verdict.unknown", {}, "…")));
     put(row, cells);
     for (const [i, {name, summary}] of scenarios.entries()) {
-      const {outcome} = await ask({race: {...races[i], script}});
+      const {outcome} = await ask({race: {script, scenario: name}});
       if (!outcome) return;
       put(cells[i], name, drawVerdict("span", outcome.cell));
       Object.assign(cells[i], {
