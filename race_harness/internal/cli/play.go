@@ -45,6 +45,9 @@ func (c playCommand) Run(a *app) error {
 	if err != nil || end.Win() == "" {
 		return err
 	}
+	if l.BeforeLocks() { // the story would speak of them
+		return a.print(nextLevel(l))
+	}
 	if err := a.print("\n"); err != nil {
 		return err
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 // An Action is one thing that the player does. It stands for one move of the
-// schedule, or for several that need no decision in between.
+// schedule, or for several that need no decision in between. People keep games
+// as lists of actions, so what an action does never changes.
 type Action struct {
 	Verb   Verb
 	Worker history.Worker // Nobody for Wait and Tick
@@ -27,56 +28,52 @@ const (
 	Stall Verb = "stall"
 	Slow  Verb = "slow"
 	Wake  Verb = "wake"
-	Drop  Verb = "drop"
-	Skew  Verb = "skew"
 )
 
-// A Meaning is the move that a verb makes, and what that does to worker A.
-type Meaning struct {
+// Verbs lists all that a player can do: the move that each verb makes, and what it is for.
+var Verbs = []struct {
 	Verb Verb
 	Move schedule.Kind
 	Help string
-}
-
-// Verbs lists all that a player can do.
-var Verbs = []Meaning{
-	{Run, schedule.Run, "run A's next command"},
-	{Wait, schedule.Wait, "let time pass, until there is something to decide"},
-	{Tick, schedule.Wait, "let time pass only until the next command, even a poll"},
-	{Stall, schedule.Stall, "cut A off from Redis, until its keys could have expired"},
-	{Slow, schedule.Slow, "make A's next command late, by less than a lease; once in a game"},
-	{Wake, schedule.Wake, "let A go on"},
-	{"crash", schedule.Crash, "kill A"},
-	{Drop, schedule.Drop, "run A's next command, but lose the reply"},
-	{Skew, schedule.Skew, "set A's clock ahead by twice the TTL, before A's first move"},
-	{"forget", schedule.Forget, "have Redis lose A's lock, as in a failover"},
-}
-
-func (v Verb) meaning() Meaning {
-	for _, m := range Verbs {
-		if m.Verb == v {
-			return m
-		}
-	}
-	return Meaning{}
+}{
+	{Run, schedule.Run, "runs a worker's next command"},
+	{Wait, schedule.Wait, "lets time pass until there is something to decide"},
+	{Tick, schedule.Wait, "lets time pass only until the next command is sent"},
+	{Stall, schedule.Stall, "cuts a worker off from Redis for a lease or longer"},
+	{Slow, schedule.Slow, "delays one command by less than a lease, once in a game"},
+	{Wake, schedule.Wake, "lets a worker that is held up go on"},
+	{"crash", schedule.Crash, "kills a worker"},
+	{"drop", schedule.Drop, "runs a command, but its reply never arrives"},
+	{"skew", schedule.Skew, "sets a worker's clock ahead, before its first move"},
+	{"forget", schedule.Forget, "takes a holder's lock away, as a failover can"},
 }
 
 // Move returns the kind of move that v makes, or schedule.Default if v is no verb.
-func (v Verb) Move() schedule.Kind { return v.meaning().Move }
+func (v Verb) Move() schedule.Kind {
+	for _, row := range Verbs {
+		if row.Verb == v {
+			return row.Move
+		}
+	}
+	return schedule.Default
+}
 
 // NeedsWorker reports whether v is done to a worker.
 func (v Verb) NeedsWorker() bool { return v.Move() != schedule.Default && v.Move() != schedule.Wait }
 
-func (a Action) move() schedule.Move {
-	return schedule.Move{Kind: a.Verb.Move(), Worker: a.Worker, Nth: a.Nth}
+// SetsClock reports whether v's move is one that comes before the race.
+func (v Verb) SetsClock() bool { return v.Move() == schedule.Skew }
+
+// On returns the action that does v to w, or to nobody if v needs no worker.
+func (v Verb) On(w history.Worker) Action {
+	if !v.NeedsWorker() {
+		w = history.Nobody
+	}
+	return Action{Verb: v, Worker: w}
 }
 
-// actionFor returns the action that makes just this move.
-func actionFor(m schedule.Move) Action {
-	if m == passTime {
-		return Action{Verb: Tick, Worker: history.Nobody}
-	}
-	return Action{Verb(m.Kind.String()), m.Worker, m.Nth}
+func (a Action) move() schedule.Move {
+	return schedule.Move{Kind: a.Verb.Move(), Worker: a.Worker, Nth: a.Nth}
 }
 
 // String returns the like of "a", "a2", "stall a" or "wait".
@@ -85,13 +82,22 @@ func (a Action) String() string {
 	if a.Nth > 0 {
 		target += strconv.Itoa(a.Nth + 1)
 	}
-	if a.Verb == Run {
-		return target
-	}
-	return strings.TrimSpace(string(a.Verb) + " " + target)
+	return strings.TrimSpace(strings.TrimPrefix(string(a.Verb), string(Run)) + " " + target)
 }
 
-// Help says what the action does.
-func (a Action) Help() string {
-	return strings.ReplaceAll(a.Verb.meaning().Help, "A", a.Worker.String())
+// ParseAction returns the action whose String is name, in a game of so many workers.
+func ParseAction(name string, workers int) (Action, bool) {
+	nth := 0
+	if digit := strings.IndexAny(name, "23456789"); digit >= 0 {
+		nth = int(name[digit] - '1')
+	}
+	for _, row := range Verbs {
+		for w := range history.Worker(workers) {
+			a := row.Verb.On(w)
+			if a.Nth = nth; a.String() == name {
+				return a, true
+			}
+		}
+	}
+	return Action{}, false
 }

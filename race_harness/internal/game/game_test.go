@@ -14,7 +14,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// The rules are also tested through the terminal, in package play.
+// The rules are also tested through the terminal, in package terminal.
 
 // A setLock takes its key with SET NX, and waits between tries as it is told.
 type setLock struct {

@@ -108,10 +108,9 @@ func (b *builder) card(p *page, name string) (template.HTML, error) {
 // addLevels adds a page for each level, and one that lists them.
 func (b *builder) addLevels() (err error) {
 	type data struct {
-		Name   string        `json:"name"`
-		Hints  []string      `json:"hints"`
-		Lesson string        `json:"lesson"`
-		Start  *engine.State `json:"start"` // to show while the engine loads
+		Name  string        `json:"name"`
+		Hints []string      `json:"hints"`
+		Start *engine.State `json:"start"` // to show while the engine loads
 	}
 	var cards []card
 	for i, l := range levels.All {
@@ -128,7 +127,7 @@ func (b *builder) addLevels() (err error) {
 			Next    string
 			Chapter *page
 			Data    data
-		}{cards[i], len(levels.All), next.Name, b.chapters[l.Name], data{l.Name, l.Hints, l.Lesson, start}}); err != nil {
+		}{cards[i], len(levels.All), next.Name, b.chapters[l.Name], data{l.Name, l.Hints, start}}); err != nil {
 			return err
 		}
 		b.pages = append(b.pages, p)

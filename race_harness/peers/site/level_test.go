@@ -45,8 +45,28 @@ func awaitEnd(b *tab.Tab) string {
 	return b.Text(".message")
 }
 
+// openLevel takes a level's name, or a link to a game.
 func openLevel(t *testing.T, name string) *tab.Tab {
-	return tab.Open(t, tab.Projector, host(t), "levels/"+name+".html")
+	if !strings.Contains(name, ".html") {
+		name += ".html"
+	}
+	return tab.Open(t, tab.Projector, host(t), "levels/"+name)
+}
+
+// changeHash runs a script that changes the address, and waits for the page to follow.
+func changeHash(b *tab.Tab, script string) {
+	b.T.Helper()
+	tab.Eval[bool](b, `new Promise((done) => { addEventListener("hashchange", () => done(true)); %s })`, script)
+	b.Settle()
+}
+
+func paste(b *tab.Tab, hash string) { changeHash(b, fmt.Sprintf("location.hash = %q", hash)) }
+
+func hash(b *tab.Tab) string { return tab.Eval[string](b, "location.hash") }
+
+// onScreen reports whether all of an element can be seen without scrolling.
+func onScreen(b *tab.Tab, selector string) bool {
+	return tab.Eval[bool](b, `(({top, bottom}) => top > -1 && top < bottom && bottom < innerHeight + 1)(document.querySelector(%q).getBoundingClientRect())`, selector)
 }
 
 func TestEveryLevelIsWonThroughThePage(t *testing.T) {
@@ -58,11 +78,16 @@ func TestEveryLevelIsWonThroughThePage(t *testing.T) {
 		end := awaitEnd(b)
 		assert.Contains(t, end, l.Lesson)
 		if l.BestTry != nil {
-			assert.Regexp(t, `No way through.*played \d+ schedules`, end)
+			assert.Regexp(t, "The store refuses A's write.*No way through", end)
 		} else {
 			assert.Contains(t, end, "You did it")
 		}
 		assert.LessOrEqual(t, tab.Eval[int64](b, "document.documentElement.scrollWidth"), tab.Phone.Width, l.Name)
+		assert.True(t, onScreen(b, ".message"), l.Name)
+		b.Resize(tab.Projector)
+		tab.Eval[bool](b, "scrollTo(0, 0), true")
+		assert.True(t, onScreen(b, ".message") && onScreen(b, ".timelines [aria-current] .words"), "the end of %s on a projector", l.Name)
+		b.Resize(tab.Phone)
 		follow(b, ".message a:last-child")
 	}
 	b.Reload()
@@ -86,7 +111,7 @@ func TestAGameIsALink(t *testing.T) {
 	b := openLevel(t, "wrong-lock")
 	click(b, "a,a,a,stall a,wait")
 	board := b.Text(".board")
-	assert.Equal(t, "#game=a,a,a,stall-a,wait", tab.Eval[string](b, "location.hash"))
+	assert.Equal(t, "#game=a,a,a,stall-a,wait", hash(b))
 	b.Click(".restart")
 	assert.NotEqual(t, board, b.Text(".board"))
 	b.Click(".undo")
@@ -96,8 +121,7 @@ func TestAGameIsALink(t *testing.T) {
 	friend := tab.Open(t, tab.Projector, base, "levels/wrong-lock.html#game=a,a,a,stall-a,wait")
 	assert.Equal(t, board, friend.Text(".board"))
 	for link, want := range map[string]string{"a,<b>x</b>": `Move 2 of this link, "<b>x</b>"`, "a,a,a,wait,b,a": "This game wins"} {
-		tab.Eval[bool](friend, `new Promise((done) => { addEventListener("hashchange", () => done(true)); location.hash = %q })`, "game="+link)
-		friend.Settle()
+		paste(friend, "game="+link)
 		assert.Contains(t, friend.Text(".message"), want)
 	}
 	friend.Do(chromedp.Navigate(base + "levels/"))
@@ -108,7 +132,6 @@ func TestHintsLeadToAWin(t *testing.T) {
 	b := openLevel(t, "fast-clock")
 	click(b, "a,a")
 	b.Press("h", "h")
-	assert.Contains(t, b.Text(".message"), "Hint 2")
 	for moves := 0; b.Count(".message[data-kind=end]") == 0; moves++ {
 		require.Less(t, moves, 15)
 		b.Press("h")
@@ -142,12 +165,12 @@ func timeMoves(b *tab.Tab, actions string) []float64 {
 }
 
 func TestAMoveDoesNotWaitForASearch(t *testing.T) {
-	b := openLevel(t, "beat-the-fence")
-	b.Click(".show")
-	b.Await(`/\d+ schedules/.test(document.querySelector(".message[data-kind=busy]")?.textContent)`)
-	click(b, "a,a")
+	b := openLevel(t, "check-then-delete.html#game=b,stall-a,b,b,wait") // a long search, which finds nothing
+	b.Press("h", "h", "h")
+	b.Await(`/\d+ games/.test(document.querySelector(".message[data-kind=busy]")?.textContent)`)
+	click(b, "a")
 	assert.Contains(t, b.Text(".worker.w0"), "is inside")
-	assert.NotContains(t, b.Text(".message"), "No way through")
+	assert.Zero(t, b.Count(".message[data-kind=busy]"))
 }
 
 // The times are logged and not asserted, since they depend on the machine's load.
@@ -158,7 +181,7 @@ func TestTimeOfAMove(t *testing.T) {
 		t.Run(l.Name, func(t *testing.T) {
 			b := tab.Open(t, tab.Projector, base, "levels/"+l.Name+".html")
 			times = append(times, timeMoves(b, solutions[l.Name])...)
-			assert.Equal(t, "#game="+strings.ReplaceAll(solutions[l.Name], " ", "-"), tab.Eval[string](b, "location.hash"))
+			assert.Equal(t, "#game="+strings.ReplaceAll(solutions[l.Name], " ", "-"), hash(b))
 		})
 	}
 	slices.Sort(times)

@@ -1,6 +1,9 @@
 package levels_test
 
 import (
+	"os"
+	"runtime/debug"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,39 +15,94 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-func TestTheSearchWinsEveryLevelButOne(t *testing.T) {
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(800) // as in the harness's main
+	m.Run()
+}
+
+// open returns a level's game after some moves, written as in a link.
+func open(t *testing.T, name, moves string) (levels.Level, *game.Game, game.Position) {
+	t.Helper()
+	l, ok := levels.Find(name)
+	require.True(t, ok, name)
+	lock, err := catalog.Find(l.Lock)
+	require.NoError(t, err)
+	g := &game.Game{Rules: l.Rules, Lock: lock.Lock, Run: sim.Simulated(t)}
+	p, err := g.Start(t.Context())
+	require.NoError(t, err)
+	for move := range strings.FieldsFuncSeq(moves, func(r rune) bool { return r == ',' }) {
+		a, ok := game.ParseAction(strings.ReplaceAll(move, "-", " "), g.Workers)
+		require.True(t, ok, move)
+		p, err = g.Follow(t.Context(), p, a)
+		require.NoError(t, err, "%s in %s#game=%s", move, name, moves)
+	}
+	return l, g, p
+}
+
+func follow(t *testing.T, g *game.Game, p game.Position, plan game.Plan) game.Position {
+	t.Helper()
+	for _, a := range plan.Actions[len(p.Actions):] {
+		var err error
+		p, err = g.Do(t.Context(), p, a)
+		require.NoError(t, err, "%s in %s", a, plan.Actions)
+	}
+	return p
+}
+
+func quietly(int) {}
+
+func TestHintsWinEveryLevelButOne(t *testing.T) {
 	for _, l := range levels.All {
 		t.Run(l.Name, func(t *testing.T) {
 			_, err := catalog.Find(l.Name)
 			require.Error(t, err, "play could not tell this level from a lock")
 
-			lock, err := catalog.Find(l.Lock)
+			_, g, p := open(t, l.Name, "")
+			plan, err := l.Hint(t.Context(), g, p, quietly)
 			require.NoError(t, err)
-			g := &game.Game{Rules: l.Rules, Lock: lock.Lock, Run: sim.Simulated(t)}
-			p, err := g.Start(t.Context())
-			require.NoError(t, err)
-			plan, err := g.Hint(t.Context(), p, func(int) {})
-			require.NoError(t, err)
-
-			actions, want := plan.Actions, l.Rules.Goals[0]
-			if l.BestTry != nil {
-				assert.Empty(t, plan.Actions)
-				assert.Contains(t, plan.Coverage, "It tried all within its bounds")
-				actions, want = l.BestTry, ""
-			}
-			assert.LessOrEqual(t, len(actions), 12, "polls should be waited out")
-			p = follow(t, g, p, actions)
-			assert.Equal(t, want, p.Win())
-			assert.Equal(t, l.BestTry != nil, l.FairTry(p, len(actions)))
+			assert.LessOrEqual(t, len(plan.Actions), 12, "polls should be waited out")
+			p = follow(t, g, p, plan)
+			assert.Equal(t, l.BestTry == nil, p.Win() == l.Rules.Goals[0])
+			assert.Equal(t, l.BestTry != nil, l.FairTry(p, len(plan.Actions)))
 		})
 	}
 }
 
-func follow(t *testing.T, g *game.Game, p game.Position, actions []game.Action) game.Position {
-	for _, a := range actions {
-		var err error
-		p, err = g.Do(t.Context(), p, a)
-		require.NoError(t, err, a)
+func TestSavedLinksOpenWhole(t *testing.T) {
+	links, err := os.ReadFile("testdata/links.txt")
+	require.NoError(t, err)
+	for _, line := range strings.Split(strings.TrimSpace(string(links)), "\n")[1:] {
+		fields := strings.Fields(line)
+		name, moves, _ := strings.Cut(fields[0], ".html#game=")
+		_, _, p := open(t, name, moves)
+		assert.Equal(t, fields[1], p.Schedule.String(), line)
+		assert.Equal(t, fields[2] == "won", p.Win() != "", line)
 	}
-	return p
+}
+
+func TestAHintGoesOnFromASlowCommand(t *testing.T) {
+	l, g, p := open(t, "silence-the-watchdog", "a,slow-a")
+	plan, err := l.Hint(t.Context(), g, p, quietly)
+	require.NoError(t, err)
+	assert.NotEmpty(t, follow(t, g, p, plan).Win())
+}
+
+func TestEndings(t *testing.T) {
+	for _, c := range []struct{ level, moves, want string }{
+		{"failover", "a", "^$"},
+		{"failover", "a,b", "^No moves can win"},
+		{"failover", "a,b,a,slow-a,wait,wait,a,forget-a,wait,b,b,b,b,wait,wake-a,a", "^[^.]*A overwrote B's update.$"},
+		{"lost-update", "a,a", "^No moves can win"},
+		{"lost-update", "a,a,b,b", "^The race is over: 2 writes, counter 2"},
+		{"fast-clock", "a,a,a", "^$"}, // B's clock can still be set
+		{"outlive-the-lease", "a,a,a", "^No moves can win"},
+		{"wrong-lock", "a,a,a", "^$"},
+		{"beat-the-fence", "a,a,a,a", "^$"}, // that is for the player to find out
+		{"beat-the-fence", "a,a,a,wait,b,b,b,b,a", "^This level cannot be won"},
+	} {
+		l, g, p := open(t, c.level, c.moves)
+		ending, err := l.Ending(t.Context(), g, p, 0)
+		require.NoError(t, err)
+		assert.Regexp(t, c.want, ending, "%s#game=%s", c.level, c.moves)
+	}
 }

@@ -1,7 +1,6 @@
 package terminal
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -39,8 +38,6 @@ func verbOf(word string) game.Verb {
 	return ""
 }
 
-func refusef(format string, args ...any) error { return game.Refusal(fmt.Sprintf(format, args...)) }
-
 // parse reads a line of commands. If any part is unclear, it returns none.
 func parse(line string, workers int) (commands []game.Action, err error) {
 	line = strings.ReplaceAll(strings.ToLower(line), "show me", string(solve))
@@ -67,9 +64,9 @@ func parseNext(words []string, workers int) (commands []game.Action, rest []stri
 		commands, err = parseTargets(game.Run, words[0], workers)
 		return commands, words[1:], err
 	case !v.NeedsWorker():
-		return []game.Action{{Verb: v, Worker: history.Nobody}}, words[1:], nil
+		return []game.Action{v.On(history.Nobody)}, words[1:], nil
 	case len(words) == 1 || verbOf(words[1]) != "":
-		return nil, nil, refusef("Say which worker, as in: %s a", v)
+		return nil, nil, game.Refusef("Say which worker, as in: %s a", v)
 	default:
 		commands, err = parseTargets(v, words[1], workers)
 		return commands, words[2:], err
@@ -77,7 +74,7 @@ func parseNext(words []string, workers int) (commands []game.Action, rest []stri
 }
 
 var (
-	targets = regexp.MustCompile(fmt.Sprintf(`^([a-%c][1-9]?)+$`, 'a'+game.MaxWorkers-1))
+	targets = regexp.MustCompile(`^([a-d][1-9]?)+$`)
 	target  = regexp.MustCompile(`([a-z])(\d?)`)
 )
 
@@ -85,17 +82,17 @@ var (
 func parseTargets(v game.Verb, word string, workers int) (commands []game.Action, err error) {
 	switch {
 	case unicode.IsDigit(rune(word[0])):
-		return nil, refusef("Commands take no number. Repeat a letter, as in aaa; wait knows when to stop.")
+		return nil, game.Refusef("Commands take no number. Repeat a letter, as in aaa; wait knows when to stop.")
 	case !targets.MatchString(word):
-		return nil, refusef("%.20q is neither a command nor a worker. Type a to run A's next command, or help.", word)
+		return nil, game.Refusef("%.20q is neither a command nor a worker. Type a to run A's next command, or help.", word)
 	}
 	for _, parts := range target.FindAllStringSubmatch(word, -1) {
-		c := game.Action{Verb: v, Worker: history.Worker(parts[1][0] - 'a')}
-		if parts[2] != "" && (v == game.Run || v == game.Drop) {
+		c := v.On(history.Worker(parts[1][0] - 'a'))
+		if parts[2] != "" && (v == game.Run || v == "drop") {
 			c.Nth = int(parts[2][0] - '1')
 		}
 		if int(c.Worker) >= workers {
-			return nil, refusef("There is no worker %s: the last is %s.", c.Worker, history.Worker(workers-1))
+			return nil, game.Refusef("There is no worker %s: the last is %s.", c.Worker, history.Worker(workers-1))
 		}
 		commands = append(commands, c)
 	}

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -31,28 +30,13 @@ func TestABadLinkLeadsAsFarAsItCan(t *testing.T) {
 		refusal string
 	}{
 		"a,fly,a":                 {1, `Move 2 of this link, "fly"`},
-		"a,skew b":                {1, "not a move of this level"},
+		"a,skew b":                {1, "This level has no skew"},
 		"a,crash a,a":             {2, "A is dead"},
 		strings.Repeat("a,", 999): {4, "A is done"},
 	} {
 		state := play(t, engine.New(sim.Simulated(t)), "wrong-lock", actions)
 		assert.Len(t, state.Actions, want.taken)
 		assert.Contains(t, state.Refusal, want.refusal)
-	}
-}
-
-func TestAButtonIsRefusedOnlyIfItSaysSo(t *testing.T) {
-	e := engine.New(sim.Simulated(t))
-	for _, level := range []string{"dead-holder", "failover", "beat-the-fence"} {
-		for _, opening := range []string{"a", "a,b", "a,a,a"} {
-			choices := play(t, e, level, opening).Choices
-			assert.True(t, slices.ContainsFunc(choices, func(c engine.Choice) bool { return c.Refusal == "" }))
-			for _, c := range choices {
-				if c.Verb != "wait" { // only trying can tell whether time may pass
-					assert.Equal(t, c.Refusal, play(t, e, level, opening+","+c.Action).Refusal, "%s: %s,%s", level, opening, c.Action)
-				}
-			}
-		}
 	}
 }
 

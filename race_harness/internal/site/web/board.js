@@ -1,7 +1,7 @@
-// The board of a level: Redis between the workers, and a button for each action.
-// The buttons are made once, so that focus stays where it is.
+// The board of a game: Redis between the workers, and a button for each action.
+// A button is made once, so that focus stays where it is.
 
-import {el, put} from "./lib/dom.js";
+import {el, put, tone} from "./lib/dom.js";
 
 /** @import {Choice, State} from "./engine-types.js" */
 
@@ -11,61 +11,68 @@ const verbLabels = {
   drop: "Drop reply", skew: "Skew clock", forget: "Redis forgets",
 };
 
-/**
- * @param {State} start
- * @param {(action: string) => void} act
- */
-export function createBoard(start, act) {
+/** @param {string} verb */
+const labelOfVerb = (verb) => verbLabels[verb] ?? verb;
+
+/** @param {(action: string) => void} act */
+export function createBoard(act) {
   /** @type {Map<string, HTMLElement>} */
   const buttons = new Map();
+  /** @type {ReturnType<typeof createCard>[]} */
+  let cards = [];
+  const [clock, time, keys] = [el("span.clock"), el("div.time"), el("dl")];
+  const redis = el("section.store", {}, el("h2", {}, el("b", {}, "Redis"), clock), time, keys);
+  const node = el("div.board");
+  const meanings = el("ul.meanings", {"aria-label": "What the buttons do"});
+
+  /**
+   * @param {string} name
+   * @param {number} w
+   */
+  function createCard(name, w) {
+    const parts = {words: el("span.words"), next: el("div.next"), faults: el("div.faults"), later: el("div.later")};
+    const section = el(`section.worker.${tone(w)}`, {}, el("h2", {}, el("b", {}, name), parts.words), parts.next, parts.faults, parts.later);
+    return {name, section, ...parts};
+  }
 
   /** @param {Choice} choice */
-  function buttonFor({action, verb, worker}) {
-    const button = el(`button.${verb}`, {onclick: () => act(action)}, verbLabels[verb] ?? verb);
-    button.dataset.action = action;
-    if (verb === "wait") button.append(el("kbd", {}, "T"));
-    if (worker && verb !== "run") button.ariaLabel = `${button.textContent}: ${worker}`;
+  function createButton({action, verb, worker, nth}) {
+    const button = el(`button.${verb}`, {onclick: () => act(action), "data-action": action}, labelOfVerb(verb), verb === "wait" && el("kbd", {}, "T"));
+    const card = cards[worker];
+    if (card && verb !== "run") button.ariaLabel = `${labelOfVerb(verb)}: ${card.name}`;
+    (!card ? time : verb !== "run" ? card.faults : nth ? card.later : card.next).append(button);
     buttons.set(action, button);
     return button;
   }
 
-  /** @param {(choice: Choice) => boolean} belongs */
-  const buttonsFor = (belongs) => start.choices.filter(belongs).map(buttonFor);
-
-  const cards = start.names.map((name, w) => {
-    const words = el("span.words");
-    const node = el(`section.worker.w${w}`, {},
-      el("h2", {}, el("b", {}, name), words),
-      buttonsFor((c) => c.worker === name && c.verb === "run" && !c.nth),
-      el("div.faults", {}, buttonsFor((c) => c.worker === name && c.verb !== "run")),
-      el("div.later", {}, buttonsFor((c) => c.worker === name && c.verb === "run" && c.nth > 0)));
-    return {node, words};
-  });
-  const clock = el("span.clock");
-  const keys = el("dl");
-  const redis = el("section.store", {}, el("h2", {}, el("b", {}, "Redis"), clock), buttonsFor((c) => !c.worker), keys);
-
   /** @param {State} state */
-  function show({board, choices}) {
+  function show({board, choices, race: {names}}) {
+    if (!cards.length) {
+      cards = names.map(createCard);
+      put(node, cards[0].section, redis, cards.slice(1).map((card) => card.section));
+    }
     put(clock, board.clock);
-    put(keys, ...board.keys.map((key) => el(`div${key.owner >= 0 ? `.owned.w${key.owner}` : ""}`, {},
+    put(keys, ...board.keys.map((key) => el(`div${key.owner >= 0 ? `.owned.${tone(key.owner)}` : ""}`, {},
       el("dt", {}, key.name),
-      el(key.absent ? "dd.absent" : "dd", {}, key.value, key.owner >= 0 && el("small", {}, `${start.names[key.owner]}'s, ${key.ttl}`)))));
+      el(key.absent ? "dd.absent" : "dd", {}, key.value, key.owner >= 0 && el("small", {}, `${names[key.owner]}'s, ${key.ttl}`)))));
     board.workers.forEach((worker, w) => {
       put(cards[w].words, worker.words);
-      cards[w].node.dataset.state = worker.state;
-      cards[w].node.classList.toggle("stuck", Boolean(worker.stuck));
+      cards[w].section.dataset.state = worker.state;
+      cards[w].section.classList.toggle("stuck", Boolean(worker.stuck));
     });
+    for (const [action, button] of buttons) button.hidden = !choices.some((choice) => choice.action === action);
     for (const choice of choices) {
-      const button = /** @type {HTMLElement} */ (buttons.get(choice.action));
+      const button = buttons.get(choice.action) ?? createButton(choice);
       button.ariaDisabled = choice.refusal ? "true" : null;
-      button.title = choice.refusal ?? choice.help;
-      button.classList.toggle("rare", Boolean(choice.hidden));
       if (choice.verb !== "run") continue;
-      put(button, el("span.verb", {}, choice.nth ? "or" : `Run ${choice.worker}`),
-        choice.command ? el("code", {}, choice.command) : el("i", {}, choice.idle ?? ""),
-        !choice.nth && el("kbd", {}, choice.worker));
+      const {next, state} = board.workers[choice.worker];
+      const command = next?.[choice.nth]?.label;
+      put(button, el("span.verb", {}, choice.nth ? "or" : `Run ${names[choice.worker]}`),
+        command ? el("code", {}, command) : el("i", {}, ["done", "dead"].includes(state) ? "nothing to run" : "asleep until its next try"),
+        !choice.nth && el("kbd", {}, names[choice.worker]));
     }
+    const helps = new Map(choices.filter(({verb}) => verb !== "run" && verb !== "wait").map(({verb, help}) => [verb, help]));
+    put(meanings, [...helps].map(([verb, help]) => el("li", {}, el("b", {}, labelOfVerb(verb)), ` ${help}.`)));
   }
 
   /** @param {string} [action] the one to point at, if any */
@@ -73,13 +80,12 @@ export function createBoard(start, act) {
     for (const [name, button] of buttons) button.classList.toggle("hinted", name === action);
   }
 
-  /** @param {string} action */
-  function labelOf(action) {
-    const choice = start.choices.find((c) => c.action === action);
-    if (!choice) return action;
-    if (choice.verb === "run") return `Run ${choice.worker}${choice.nth ? `, command ${choice.nth + 1}` : ""}`;
-    return `${verbLabels[choice.verb]}${choice.worker && ` (${choice.worker})`}`;
+  /** @param {Choice} choice */
+  function labelOf({verb, worker, nth}) {
+    const name = cards[worker]?.name;
+    if (verb === "run") return `Run ${name}${nth ? `, command ${nth + 1}` : ""}`;
+    return name ? `${labelOfVerb(verb)} (${name})` : labelOfVerb(verb);
   }
 
-  return {node: el("div.board", {}, cards[0].node, redis, ...cards.slice(1).map((card) => card.node)), show, point, labelOf};
+  return {node, meanings, show, point, labelOf};
 }

@@ -3,28 +3,27 @@
 /** @import {Race, Scene, Verdict} from "./lib/types.js" */
 
 /**
- * @typedef {{level: string, actions: string[], moves: number}} GameRequest
+ * @typedef {{level?: string, lock?: string}} Subject what a game is about: a level, or a lock in free play
+ * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
  * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string}} Request
  * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, error?: string, line?: number, schedules?: number}} Response
  *
- * @typedef {{actions?: string[], coverage?: string, bestTry?: string[]}} Advice
+ * @typedef {{actions?: string[], refusal?: string}} Advice
  * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
- * @typedef {{name: string, hints: string[], lesson: string, start: State}} Level
+ * @typedef {{name: string, hints: string[], start: State}} Level
  */
 
 /**
  * @typedef {object} State
  * @property {string[]} actions
- * @property {string[]} names
  * @property {Scene} board
  * @property {Choice[]} choices
  * @property {Race} race
  * @property {string} caption
- * @property {string[]} [notes]
+ * @property {string} [ending]
  * @property {string} [refusal]
  * @property {boolean} won
- * @property {boolean} over
  * @property {boolean} fairTry
  */
 
@@ -32,13 +31,10 @@
  * @typedef {object} Choice
  * @property {string} action
  * @property {string} verb
- * @property {string} worker
+ * @property {number} worker
  * @property {number} nth
  * @property {string} help
- * @property {string} [command]
- * @property {string} [idle]
  * @property {string} [refusal]
- * @property {boolean} [hidden]
  */
 
 /**

@@ -1,35 +1,65 @@
-// A level: the player's moves, hints, and "Show me". The rules are all in the
-// engine. A game is the list of its actions, and the address holds that list.
+// A game in a page: the player's moves, hints, and "Show me". The rules are all
+// in the engine. A level adds written hints, an address and progress to free play.
 
 import {el, put} from "./lib/dom.js";
+import {isShortcut} from "./lib/keys.js";
 import {createViewer} from "./lib/viewer.js";
 import {createBoard} from "./board.js";
 import {createEngine} from "./engine-client.js";
+import {linkTo, readAddress, writeAddress} from "./level-address.js";
 import {recordProgress} from "./progress.js";
 
-/** @import {Advice, Level} from "./engine-types.js" */
+/** @import {Level, State, Subject} from "./engine-types.js" */
+/** @import {Game} from "./level-address.js" */
 
 const winHeadings = {you: "You did it.", search: "That is how.", link: "This game wins."};
 const showMePause = 900; // ms between two moves
+/** @type {Game} */
+const newGame = {actions: [], origin: "you"};
 
 /**
+ * Fills the page of a level.
  * @param {HTMLElement} parent
  * @param {Level} level
  */
 export function startLevel(parent, level) {
+  const {open, onKey} = mountGame(parent, {level: level.name}, level);
+  addEventListener("keydown", onKey);
+  addEventListener("hashchange", () => open(readAddress()));
+  open(readAddress() ?? newGame);
+}
+
+/**
+ * Fills an element of class "game" with a lock to break by any means. It leaves
+ * the address alone, and takes keys only while it has the focus.
+ * @param {HTMLElement} parent
+ * @param {Subject} subject
+ * @returns {() => void} a function that ends the game and its threads
+ */
+export function startFreePlay(parent, subject) {
+  const {open, onKey, stop} = mountGame(parent, subject);
+  parent.onkeydown = onKey;
+  open(newGame);
+  return stop;
+}
+
+/**
+ * @param {HTMLElement} parent
+ * @param {Subject} subject
+ * @param {Level} [level]
+ */
+function mountGame(parent, subject, level) {
   // Searches have their own thread, so that a move never waits for one.
   const mover = createEngine();
   const searcher = createEngine();
 
-  let state = level.start;
-  /** @type {string[][]} the games that Undo goes back to */
+  let game = newGame;
+  let state = level?.start; // of game
+  /** @type {Game | undefined} the game to open, while the board shows another */
+  let awaited;
+  /** @type {Game[]} the games that Undo goes back to */
   const earlier = [];
   let moves = 0; // in all games together
-  let hintsGiven = 0;
-  /** @type {keyof typeof winHeadings} who made the latest move */
-  let player = "link";
-  let shown = false; // "Show me" had a part in this game
-  let explained = false; // the player has been told why the level cannot be won
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
   let queued = 0;
@@ -37,15 +67,17 @@ export function startLevel(parent, level) {
   let task;
   let searching = false;
 
-  const board = createBoard(state, act);
+  const board = createBoard(act);
   const viewer = createViewer({controls: false});
-  const message = el("div.message", {role: "status"});
-  const hintButton = el("button.hint", {onclick: hint}, "Hint", el("kbd", {}, "H"));
+  const message = el("div.message", {role: "status", tabindex: -1});
+  const givenHints = el("ol", {"aria-live": "polite"});
+  const hints = el("details.hints", {hidden: true}, el("summary", {}, "Hints"), givenHints);
+  const hintButton = el("button.hint", {onclick: hint}, level ? "Hint" : "Next move", el("kbd", {}, "H"));
   const undoButton = el("button.undo", {onclick: undo}, "Undo", el("kbd", {}, "U"));
   const tools = el("div.helps", {}, undoButton,
     el("button.restart", {onclick: restart}, "Restart"), hintButton,
     el("button.show", {onclick: showMe}, "Show me"),
-    el("button.share", {onclick: share}, "Copy link"));
+    level && el("button.share", {onclick: share}, "Copy link"));
 
   /**
    * @param {string} kind
@@ -56,31 +88,42 @@ export function startLevel(parent, level) {
     put(message, el("p", {}, ...content));
   }
 
-  /**
-   * @param {string} heading
-   * @param {string} text
-   * @param {...Node} more buttons
-   */
-  function conclude(heading, text, ...more) {
-    const onward = /** @type {HTMLTemplateElement} */ (document.querySelector(".onward"));
-    say("end", el("strong", {}, heading), " ", text);
-    message.append(el("div.actions", {}, ...more, onward.content.cloneNode(true)));
+  /** @param {State} state */
+  function conclude({won, caption, ending}) {
+    const isNew = message.dataset.kind !== "end";
+    say("end", won ? "" : `${caption} `, el("strong", {}, won ? winHeadings[game.origin] : "No way through."), ` ${ending}`,
+      level && game.origin !== "you" ? " To count as yours, a game must begin with a restart." : "");
+    const onward = document.querySelector(".onward");
+    if (onward instanceof HTMLTemplateElement) message.append(el("div.actions", {}, onward.content.cloneNode(true)));
+    if (!isNew) return;
+    hints.removeAttribute("open");
+    if (won && board.node.contains(document.activeElement)) message.focus({preventScroll: true}); // the board's buttons are gone
+    message.scrollIntoView({block: "nearest"});
+  }
+
+  /** @param {string} [refusal] */
+  function tell(refusal = state?.refusal) {
+    if (!state) return;
+    const lost = state.ending && !state.won && !state.fairTry ? el("strong", {}, state.ending) : "";
+    if (refusal) say("refusal", refusal, " ", lost);
+    else if (lost) say("lost", state.caption, " ", lost);
+    else if (state.ending) conclude(state);
+    else say("caption", state.caption || "Your move: choose whose command Redis runs first.");
   }
 
   function draw() {
+    if (!state) return;
+    parent.classList.toggle("won", state.won);
     board.show(state);
     board.point();
+    undoButton.ariaDisabled = earlier.length || game.actions.length ? null : "true";
+    tell();
     viewer.show([{race: state.race, board: state.board}], Infinity);
-    undoButton.ariaDisabled = earlier.length || state.actions.length ? null : "true";
-    if (state.refusal) say("refusal", state.refusal);
-    else if (state.won) conclude(winHeadings[player], level.lesson);
-    else if (state.over) say("note", "The race is over, and the goal was not reached. Undo a move, or restart.");
-    else say(state.notes ? "note" : "caption", state.notes?.join(" ") ?? state.caption);
   }
 
   /**
    * Does a job once those before it are done, since each builds on the last.
-   * @param {() => Promise<unknown>} job
+   * @param {() => unknown} job
    */
   function enqueue(job) {
     queued++;
@@ -92,178 +135,152 @@ export function startLevel(parent, level) {
   }
 
   /**
-   * Goes to the position after these actions, or as far as the rules allow.
-   * @param {string[]} actions
+   * Goes to the end of a game, or as far as the rules allow.
+   * @param {Game} next
+   * @param {boolean} [undoable]
    */
-  async function goTo(actions) {
+  async function goTo({actions, origin}, undoable) {
     const slow = setTimeout(say, 300, "busy", "Loading the engine…");
-    const response = await mover.ask({play: {level: level.name, actions, moves}});
+    const response = await mover.ask({play: {...subject, actions, moves}});
     clearTimeout(slow);
     if (!response.state) {
       say("trouble", response.error ?? "");
       return false;
     }
     state = response.state;
+    if (undoable && String(game.actions) !== String(state.actions)) earlier.push(game);
+    game = state.actions.length ? {actions: state.actions, origin} : newGame;
+    if (level) writeAddress(game);
+    if (level && (state.won || state.fairTry) && origin !== "link") recordProgress(level.name, origin === "you" ? "done" : "shown");
     draw();
     return true;
   }
 
   /**
-   * Like goTo, and the address follows.
-   * @param {string[]} actions
+   * Shows a game that did not come about on this board, which takes no move until then.
+   * @param {Game} [next] by default, the one that is open already
    */
-  async function change(actions) {
-    const reached = await goTo(actions);
-    const game = state.actions.join(",").replaceAll(" ", "-");
-    if (reached) history.replaceState(null, "", game ? `#game=${game}` : location.pathname + location.search);
-    return reached && !state.refusal;
+  function open(next = awaited ?? game) {
+    interrupt();
+    if (level) writeAddress(next);
+    if (!state || String(next.actions) !== String(game.actions)) awaited = next;
+    parent.classList.toggle("loading", Boolean(awaited));
+    enqueue(async () => {
+      if (await goTo(next) && awaited === next) awaited = undefined;
+      parent.classList.toggle("loading", Boolean(awaited));
+    });
   }
 
   /**
-   * Like change, and Undo can take it back.
-   * @param {string[]} actions
+   * Does what the player asks for, in its turn. If they have not seen the game yet, it opens that instead.
+   * @param {() => unknown} job
    */
-  async function advance(actions) {
-    const before = state.actions;
-    const changed = await change(actions);
-    if (changed && String(before) !== String(state.actions)) earlier.push(before);
-    undoButton.ariaDisabled = earlier.length || state.actions.length ? null : "true";
-    return changed;
+  function command(job) {
+    interrupt();
+    if (!awaited) enqueue(job);
+    else if (!queued) open();
   }
 
   function interrupt() {
-    if (searching) searcher.stop();
+    if (searching) {
+      searcher.stop();
+      tell();
+    }
     searching = false;
     task = undefined;
   }
 
   /** @param {string} action */
   function act(action) {
-    if (state.won) return;
-    interrupt();
-    enqueue(async () => {
+    command(() => {
+      const choice = state?.choices.find((c) => c.action === action);
+      if (!choice || state?.won) return undefined;
+      if (choice.refusal) return tell(choice.refusal);
       moves++;
-      player = "you";
-      if (state.won || !await advance([...state.actions, action])) return;
-      if (state.won) recordProgress(level.name, shown ? "shown" : "done");
-      if (state.fairTry && !explained) explain();
+      return goTo({...game, actions: [...game.actions, action]}, true);
     });
   }
 
   function undo() {
-    interrupt();
-    enqueue(() => change(earlier.pop() ?? state.actions.slice(0, -1)));
+    command(() => goTo(earlier.pop() ?? {...game, actions: game.actions.slice(0, -1)}));
   }
 
   function restart() {
-    interrupt();
-    shown = false;
-    enqueue(() => advance([]));
+    command(() => {
+      if (state?.fairTry) moves = 0;
+      return goTo(newGame, true);
+    });
   }
 
   /**
-   * Asks the search for a win. It answers nothing if the player has moved on.
+   * Asks the search for a win, and uses the answer unless the player has moved on.
    * @param {string[]} actions
-   * @param {string} question
-   * @returns {Promise<Advice | undefined>}
+   * @param {(actions: string[]) => void} use
    */
-  async function search(actions, question) {
-    interrupt();
+  function search(actions, use) {
     const mine = task = {};
     const count = el("span", {"aria-hidden": "true"});
     searching = true;
-    say("busy", `${question} Searching… `, count);
-    const {advice, error} = await searcher.ask({hint: {level: level.name, actions, moves}},
-      (schedules) => put(count, schedules > 0 && `${schedules} schedules`));
-    if (task !== mine) return undefined;
-    searching = false;
-    if (error) say("trouble", error);
-    return advice;
+    say("busy", "Searching… ", count);
+    searcher.ask({hint: {...subject, actions, moves}}, (games) => put(count, games > 0 && `${games} games`)).then(({advice, error}) => {
+      if (task !== mine) return;
+      searching = false;
+      if (advice?.actions) use(advice.actions);
+      else say(advice ? "hint" : "trouble", advice?.refusal ?? error ?? "");
+    });
   }
 
-  async function hint() {
-    await queue;
-    if (state.won) return;
-    if (hintsGiven < level.hints.length) {
-      interrupt();
-      say("hint", el("strong", {}, `Hint ${hintsGiven + 1}.`), " ", level.hints[hintsGiven++]);
-      if (hintsGiven === level.hints.length) hintButton.firstChild?.replaceWith("Next move");
+  function hint() {
+    const unread = level?.hints.slice(givenHints.childElementCount) ?? [];
+    if (unread.length) {
+      givenHints.append(el("li", {}, unread[0]));
+      Object.assign(hints, {hidden: false, open: true}).scrollIntoView({block: "nearest"});
+      if (unread.length === 1) hintButton.firstChild?.replaceWith("Next move");
       return;
     }
-    const advice = await search(state.actions, "");
-    const next = advice?.actions?.[state.actions.length];
-    if (next) {
-      board.point(next);
-      say("hint", "The search has found a way. Next: ", el("strong", {}, board.labelOf(next)), ".");
-    } else if (advice) {
-      say("hint", advice.coverage ?? "", state.actions.length ? " Undo a move, or restart." : "");
-    }
+    command(() => state?.won || search(game.actions, (actions) => {
+      const next = state?.choices.find((c) => c.action === actions[game.actions.length]);
+      board.point(next?.action);
+      if (next) say("hint", "Next: ", el("strong", {}, board.labelOf(next)), ".");
+    }));
   }
 
-  /** @param {Advice} advice */
-  function showImpossible({coverage, bestTry}) {
-    explained = true;
-    conclude("No way through.", `${level.lesson} ${coverage}`,
-      el("button.closest", {onclick: () => playOut({coverage, bestTry})}, "Show the closest try"));
-  }
-
-  async function explain() {
-    const advice = await search([], "That was a fair try. Can it be done at all?");
-    if (!advice?.bestTry) return;
-    recordProgress(level.name, "done");
-    showImpossible(advice);
-  }
-
-  async function showMe() {
-    await queue;
-    const advice = await search([], "");
-    if (advice) await playOut(advice);
-  }
-
-  /** @param {Advice} advice */
-  async function playOut(advice) {
-    interrupt();
-    const mine = task = {};
-    shown = true;
-    player = "search";
-    await enqueue(() => advance([]));
-    for (const action of advice.actions ?? advice.bestTry ?? []) {
-      board.point(action);
-      await new Promise((resolve) => { setTimeout(resolve, showMePause); });
-      if (task !== mine) return;
-      await enqueue(() => advance([...state.actions, action]));
-      if (task !== mine) return;
-    }
-    recordProgress(level.name, "shown");
-    if (advice.bestTry) showImpossible(advice);
-    else if (!advice.actions) say("hint", advice.coverage ?? "");
+  function showMe() {
+    command(() => search([], async (actions) => {
+      const mine = task;
+      moves = 0;
+      for (let made = 0; made <= actions.length && task === mine; made++) {
+        await enqueue(() => goTo({actions: actions.slice(0, made), origin: "search"}, true));
+        if (task === mine) board.point(actions[made]);
+        await new Promise((resolve) => { setTimeout(resolve, showMePause); });
+      }
+    }));
   }
 
   async function share() {
+    const link = linkTo(awaited ?? game);
     try {
-      await navigator.clipboard.writeText(location.href);
+      await navigator.clipboard.writeText(link);
       say("note", "The link to this game is copied.");
     } catch {
-      say("note", "The link to this game: ", el("code", {}, location.href));
+      say("note", "The link to this game: ", el("code", {}, link));
     }
-  }
-
-  function followLink() {
-    const game = new URLSearchParams(location.hash.slice(1)).get("game");
-    const actions = game?.toLowerCase().replaceAll("-", " ").split(",").filter(Boolean);
-    interrupt();
-    player = "link";
-    enqueue(() => goTo(actions ?? state.actions));
   }
 
   /** @type {Record<string, () => void>} */
   const shortcuts = {a: () => act("a"), b: () => act("b"), t: () => act("wait"), u: undo, h: hint};
-  addEventListener("keydown", (event) => {
-    if (!event.ctrlKey && !event.metaKey && !event.altKey && !event.repeat) shortcuts[event.key.toLowerCase()]?.();
-  });
-  addEventListener("hashchange", followLink);
 
-  put(parent, board.node, el("div.console", {}, message, tools), viewer.node);
+  /** @param {KeyboardEvent} event */
+  function onKey(event) {
+    if (isShortcut(event) && !event.repeat) shortcuts[event.key.toLowerCase()]?.();
+  }
+
+  function stop() {
+    interrupt();
+    enqueue(() => [mover, searcher].forEach((engine) => engine.stop()));
+  }
+
+  put(parent, board.node, el("div.console", {}, message, tools), hints, board.meanings, viewer.node);
   draw();
-  followLink();
+  return {open, onKey, stop};
 }

@@ -53,7 +53,7 @@ func answer(transcript string) string {
 	return text
 }
 
-var victory = regexp.MustCompile(`(?s)You broke \S+: an? ([a-z ]+)\.\n.*?\n( +time +lock.*)Replay: [^\n]* replay (\S+)\n`)
+var victory = regexp.MustCompile(`(?s)You win: an? ([a-z ]+)\.\n.*?\n( +time +lock.*)Replay: [^\n]* replay (\S+)\n`)
 
 // won returns the harm that a game ended in, once replay has told the same story.
 func won(t *testing.T, transcript string) string {
@@ -88,7 +88,7 @@ func TestAnOverlapIsNoWin(t *testing.T) {
 	screen := transcript(t, "v5-fenced", "aaa wait bbb\nbb a\n")
 	assert.Contains(t, screen, "Two workers are inside at once")
 	assert.Contains(t, answer(screen), "STALE fence")
-	assert.NotContains(t, screen, "You broke")
+	assert.NotContains(t, screen, "You win:")
 }
 
 func TestWaitStallsTheHolderAndFoldsThePolls(t *testing.T) {
@@ -126,7 +126,35 @@ func TestALevel(t *testing.T) {
 	} {
 		assert.Contains(t, answer(transcript(t, "wrong-lock", input+"\n")), want)
 	}
-	assert.Contains(t, answer(transcript(t, "failover", "a wait\n")), "Time stands still")
+}
+
+func TestALevelThatIsLostSaysSo(t *testing.T) {
+	for order, want := range map[string]string{
+		"wait":   "Time stands still until A has run its command",
+		"b":      "B is asleep until its next try. No time passes while A has a command to run.",
+		"slow a": "This level has no slow.",
+		"look":   "No moves can win this game any more.",
+	} {
+		assert.Contains(t, unwrap(answer(transcript(t, "failover", "a b forget a\n"+order+"\n"))), want)
+	}
+}
+
+func TestTheFenceGivesItsReasonAtOnce(t *testing.T) {
+	said := unwrap(answer(transcript(t, "beat-the-fence", "aaa wait bbbb a\n")))
+	assert.Regexp(t, "refused: stale fence.*This level cannot be won", said)
+	assert.NotContains(t, said, "Searching")
+}
+
+func TestHelpRepeatsTheHintsThatWereGiven(t *testing.T) {
+	said := answer(transcript(t, "wrong-lock", "hint\nhelp\n"))
+	assert.Contains(t, said, "DEL does not ask")
+	assert.NotContains(t, said, "Run A until")
+}
+
+func TestTheFirstLevelNeedsOnlyGetAndSet(t *testing.T) {
+	screen := transcript(t, "lost-update", "a a hint hint hint\nrestart\na b a b\n")
+	assert.Contains(t, screen, "You win:")
+	assert.NotRegexp(t, "preemption|fault|overlap|inside|Lock", screen)
 }
 
 func TestAnswers(t *testing.T) {
@@ -143,12 +171,12 @@ func TestAnswers(t *testing.T) {
 		{"", "tick", "Time stands still"},
 		{"", "?", "stall a"},
 		{"a", "skew a", "before its worker's first move"},
-		{"a", "skew b", "! its clock is 2s ahead"},
+		{"a", "skew b", "B's clock is wrong"},
 		{"", "drop a", "Lock fails"},
 		{"a b", "b", "B is asleep"},
 		{"a b", "crash b", "a fault strikes only at a command"},
 		{"a b aaa", "b", "B is inside"}, // nobody else can move, so time passes
-		{"a b stall a", "tick", "Redis at 0.100s"},
+		{"a b stall a", "tick", "Time passes, until 0.100s"},
 		{"a b stall a", "a", "GET test → 0"},
 		{"a stall a", "wake a", "held up until time has passed"},
 		{"a wait", "crash a", "Wake it first"},
@@ -174,7 +202,7 @@ func TestGoingBack(t *testing.T) {
 }
 
 func TestQuitReadsNoFurther(t *testing.T) {
-	assert.NotContains(t, transcript(t, "none", "a b a\nquit\nb\n"), "You broke")
+	assert.NotContains(t, transcript(t, "none", "a b a\nquit\nb\n"), "You win:")
 }
 
 // A follower types an opening, then whatever the hints say.
@@ -191,7 +219,7 @@ func (f *follower) Read(p []byte) (int, error) {
 	switch hint := advice.FindStringSubmatch(screen); {
 	case f.lines == 0:
 		line = f.opening
-	case f.lines > 60, strings.Contains(screen, "No hint"), strings.Contains(screen, "The race is over"):
+	case f.lines > 60, strings.Contains(screen, "none ended in"), strings.Contains(screen, "The race is over"):
 		return 0, io.EOF
 	case hint != nil:
 		line = hint[1]

@@ -1,4 +1,5 @@
-// Package terminal is the game in a terminal: it reads commands, and draws the view.
+// Package terminal is the keyboard and screen of the play command. It reads a
+// player's lines for package game, and prints what package levels says of them.
 package terminal
 
 import (
@@ -21,12 +22,11 @@ type Session struct {
 	In    io.Reader
 	Out   io.Writer // takes styled text
 
-	past      []game.Position // for undo; the last is the present
-	untold    int             // actions that are not drawn yet
-	moves     int             // in all games together
-	hints     int             // of the level's that have been given
-	explained bool            // why the level cannot be won
-	err       error           // from Out
+	past   []game.Position // for undo; the last is the present
+	untold int             // actions that are not drawn yet
+	moves  int             // in all games together
+	hints  int             // of the level's that have been given
+	err    error           // from Out
 }
 
 func (s *Session) here() game.Position { return s.past[len(s.past)-1] }
@@ -45,7 +45,7 @@ func (s *Session) Run(ctx context.Context) (game.Position, error) {
 		return start, err
 	}
 	s.past = []game.Position{start}
-	s.print(s.introduction(), "\n", board(start))
+	s.print(s.introduction(), "\n", s.board())
 
 	keyboard := newKeyboard(s.In, s.Out)
 	for s.here().Win() == "" && s.err == nil {
@@ -55,13 +55,13 @@ func (s *Session) Run(ctx context.Context) (game.Position, error) {
 			err = s.doLine(ctx, line)
 		}
 		if errors.Is(err, io.EOF) {
-			s.print("The lock is unbroken, so far.\n")
+			s.print("You leave without a win.\n")
 			return s.here(), s.err
 		} else if err != nil {
 			return s.here(), err
 		}
 	}
-	s.print("\n", text.Harm.Render(fmt.Sprintf("You broke %s: %s.", s.Game.Lock.Name, game.Words(s.here().Win()))), "\n", say(s.Level.Lesson))
+	s.print("\n", text.Harm.Render("You win: "+game.Words(s.here().Win())+"."), "\n", say(s.Level.Lesson))
 	return s.here(), s.err
 }
 
@@ -82,15 +82,15 @@ func (s *Session) doLine(ctx context.Context, line string) error {
 	} else if err != nil {
 		return err
 	}
-	if stale && s.here().Win() == "" {
-		s.print("\n", board(s.here()))
+	if !stale || s.here().Win() != "" {
+		return nil
 	}
-	if s.Level.FairTry(s.here(), s.moves) && !s.explained {
-		s.print("\n", say("That was a fair try. Can it be done at all?"))
-		_, err := s.search(ctx)
-		return err
+	ending, err := s.Level.Ending(ctx, s.Game, s.here(), s.moves)
+	s.print("\n", s.board(), say(ending))
+	if s.Level.FairTry(s.here(), s.moves) {
+		s.moves = 0
 	}
-	return nil
+	return err
 }
 
 func (s *Session) do(ctx context.Context, c game.Action) error {
@@ -101,7 +101,7 @@ func (s *Session) do(ctx context.Context, c game.Action) error {
 	case quit:
 		return io.EOF
 	case help:
-		s.print(helpText(s.Game.Rules))
+		s.print(s.help())
 	case look:
 	case hint:
 		return s.hint(ctx)
@@ -126,7 +126,8 @@ func (s *Session) do(ctx context.Context, c game.Action) error {
 
 // tell draws what the latest actions have brought about.
 func (s *Session) tell() {
-	s.print(news(s.past[len(s.past)-1-s.untold:]))
+	turn := s.Level.Tell(s.past[len(s.past)-1-s.untold:]...)
+	s.print(text.Frames(turn.Story, turn.Told), say(turn.Notes...))
 	s.untold = 0
 }
 
@@ -137,41 +138,24 @@ func (s *Session) hint(ctx context.Context) error {
 		s.hints++
 		return nil
 	}
-	plan, err := s.Game.Hint(ctx, s.here(), s.searching)
-	switch {
-	case err != nil:
-		return err
-	case plan.Goal == "":
-		return game.Refusal("No hint. " + plan.Coverage)
-	}
-	next := plan.Actions[len(s.here().Actions)]
-	s.print(fmt.Sprintf("Towards %s, type: %s\n", game.Words(plan.Goal), text.Bold.Render(next.String())))
-	return nil
-}
-
-// solve starts again, and plays what the search finds.
-func (s *Session) solve(ctx context.Context) error {
-	actions, err := s.search(ctx)
-	if len(actions) > 0 {
-		s.print("From the start: ", text.Bold.Render(strings.Trim(fmt.Sprint(actions), "[]")), "\n")
-		s.past = append(s.past, s.past[0])
-	}
-	for i := 0; i < len(actions) && err == nil; i++ {
-		err = s.do(ctx, actions[i])
+	plan, err := s.Level.Hint(ctx, s.Game, s.here(), s.searching)
+	if err == nil {
+		s.print("Towards ", game.Words(plan.Goal), ", type: ", text.Bold.Render(plan.Actions[len(s.here().Actions)].String()), "\n")
 	}
 	return err
 }
 
-// search returns a game that wins. If it finds none it says so, and returns
-// the level's best try.
-func (s *Session) search(ctx context.Context) ([]game.Action, error) {
-	plan, err := s.Game.Hint(ctx, s.past[0], s.searching)
-	if err != nil || plan.Goal != "" {
-		return plan.Actions, err
+// solve starts again, and plays what the search finds.
+func (s *Session) solve(ctx context.Context) error {
+	plan, err := s.Level.Hint(ctx, s.Game, s.past[0], s.searching)
+	if err == nil {
+		s.print("From the start: ", text.Bold.Render(strings.Trim(fmt.Sprint(plan.Actions), "[]")), "\n")
+		s.past = append(s.past, s.past[0])
 	}
-	s.print(say(plan.Coverage, s.Level.Lesson))
-	s.explained = true
-	return s.Level.BestTry, nil
+	for i := 0; i < len(plan.Actions) && err == nil; i++ {
+		err = s.do(ctx, plan.Actions[i])
+	}
+	return err
 }
 
 func (s *Session) searching(schedules int) {

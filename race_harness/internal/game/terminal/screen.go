@@ -13,7 +13,7 @@ import (
 
 func (s *Session) introduction() string {
 	if s.Level.Name != "" {
-		return text.Wrap(text.Bold, s.Level.Title+". "+s.Level.Goal) + say(s.Level.Intro) + helpText(s.Game.Rules)
+		return text.Wrap(text.Bold, s.Level.Title+". "+s.Level.Goal) + say(s.Level.Intro) + s.help()
 	}
 	return text.Wrap(text.Bold, "You are the scheduler. Break "+s.Game.Lock.Name+".") + say(
 		fmt.Sprintf("Each of %d workers will lock, add 1 to a counter, and unlock. You win if an update is lost, "+
@@ -21,17 +21,14 @@ func (s *Session) introduction() string {
 		"Type a to run A's next command. Also: wait, stall a, undo, hint, help.")
 }
 
-func helpText(rules game.Rules) (out string) {
-	for _, m := range game.Verbs {
-		example := game.Action{Verb: m.Verb, Worker: history.Nobody}
-		if m.Verb.NeedsWorker() {
-			example.Worker = 0
-		}
-		if rules.Features(m.Verb) {
-			out += fmt.Sprintf("  %-10s %s\n", example, m.Help)
+// help lists the commands, and the written hints that have been given.
+func (s *Session) help() (out string) {
+	for _, row := range game.Verbs {
+		if s.here().Offers(row.Verb) {
+			out += fmt.Sprintf("  %-10s %s\n", row.Verb.On(0), row.Help)
 		}
 	}
-	return out + "  undo, restart, hint, show me, look, help, quit\nCommands can share a line: a a b\n"
+	return out + "  undo, restart, hint, show me, look, help, quit\nCommands can share a line: a a b\n" + say(s.Level.Hints[:s.hints]...)
 }
 
 // say wraps each paragraph.
@@ -45,8 +42,9 @@ func say(paragraphs ...string) (out string) {
 func fit(line string, margin int) string { return ansi.Truncate(line, text.Width-margin, "…") }
 
 // board shows Redis, and what each worker would do next.
-func board(p game.Position) (out string) {
-	scene := view.Record(p.History).Board(p.Now, p.Waiting)
+func (s *Session) board() (out string) {
+	p := s.here()
+	scene := s.Level.Tell(p).Board
 	out = text.Bold.Render("Redis at "+scene.Clock) + "\n"
 	for _, key := range scene.Keys {
 		line, remark := "  "+key.Name+" = "+key.Value, ""
@@ -77,26 +75,5 @@ func board(p game.Position) (out string) {
 			out += line + "\n"
 		}
 	}
-	if p.Over() {
-		out += say("The race is over: " + view.Summary(p.Verdict, true) + ". Type undo or restart.")
-	}
 	return out
-}
-
-// news draws the frames and the notes that came after the first of some positions.
-func news(positions []game.Position) string {
-	h, old := positions[len(positions)-1].History, len(positions[0].History.Events)
-	var notes []string
-	for _, p := range positions[1:] {
-		notes = append(notes, p.Notes...)
-		if p.Actions[len(p.Actions)-1].Verb == game.Skew {
-			old = 0 // it goes in front of all other moves, so all is told again
-		}
-	}
-	recorder := view.Record(history.History{Setup: h.Setup, Events: h.Events[:old]})
-	told := len(recorder.Whole().Frames)
-	for _, e := range h.Events[old:] {
-		recorder.Observe(h.Setup, e)
-	}
-	return text.Frames(recorder.Whole(), told) + say(notes...)
 }

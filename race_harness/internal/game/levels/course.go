@@ -11,19 +11,14 @@ func rules(goal analysis.Kind, means ...schedule.Kind) game.Rules {
 	return game.Rules{Workers: 2, Goals: []analysis.Kind{goal}, Means: means}
 }
 
-var (
-	runA = game.Action{Verb: game.Run, Worker: 0}
-	runB = game.Action{Verb: game.Run, Worker: 1}
-	wait = game.Action{Verb: game.Wait, Worker: history.Nobody}
-)
+var runA, runB, wait = game.Run.On(0), game.Run.On(1), game.Wait.On(history.Nobody)
 
-// All lists the levels in the order of the course. People keep links to them,
-// so a name never changes.
+// All lists the levels in the order of the course.
 var All = []Level{
 	{
 		Name: "lost-update", Title: "The lost update", Lock: "none", Rules: rules(analysis.LostUpdate),
 		Goal: "Make both workers add 1, and leave the counter at 1.",
-		Intro: "A and B each read the counter, add 1 and write it back. There is no lock. " +
+		Intro: "A and B each read the counter (the key test), add 1 and write it back. There is no lock. " +
 			"You decide whose command Redis runs next.",
 		Hints: []string{
 			"A worker writes what it has read, plus 1. What if both have read the same number?",
@@ -126,7 +121,7 @@ var All = []Level{
 			"Watch the store's answer when A's write arrives after B's read.",
 		},
 		Lesson: "This level cannot be won. To lose an update, someone must read between another's read and write. " +
-			"But that read raises the highest fence, so the store refuses the late write, and its worker starts over.",
+			"But the store lets them read only with a higher fence, and from then on it refuses the first reader's write. That worker starts over.",
 		BestTry: []game.Action{runA, runA, runA, wait, runB, runB, runB, runB, runA},
 	},
 	{
