@@ -52,19 +52,33 @@ var adapters = map[string]func(){
 	},
 
 	// Adapters that misbehave.
-	"exits-early":    func() { log.Fatal("no module named \x1b[31mredis\x1b]0;title\a") },
-	"cannot-start":   func() { fmt.Println("lockrace error no licence"); _ = hang() },
-	"never-ready":    func() { fmt.Println("READY"); _ = hang() },
-	"unflushed":      func() { buffer := bufio.NewWriter(os.Stdout); out = buffer; serve(take, release); buffer.Flush() },
-	"ok-first":       func() { fmt.Println("lockrace ok"); _ = hang() },
-	"ready-twice":    func() { fmt.Println("lockrace ready"); serve(take, release) },
-	"answers-twice":  func() { serve(take, func() error { fmt.Println("lockrace ok"); return release() }) },
-	"bad-fence":      func() { serve(func() error { fmt.Println("lockrace ok True"); return hang() }, release) },
-	"floods-stdout":  func() { serve(func() error { return flood(os.Stdout, "retrying\n") }, release) },
-	"floods-stderr":  func() { _ = flood(os.Stderr, "no line end ") },
-	"hangs-in-lock":  func() { serve(func() error { client.Ping(ctx); return hang() }, release) },
-	"hangs-unlock":   func() { serve(take, hang) },
-	"hangs-later":    func() { serve(take, after(2, release, hang)) },
+	"exits-early":   func() { log.Fatal("no module named \x1b[31mredis\x1b]0;title\a") },
+	"cannot-start":  func() { fmt.Println("lockrace error no licence"); _ = hang() },
+	"never-ready":   func() { fmt.Println("READY"); _ = hang() },
+	"unflushed":     func() { buffer := bufio.NewWriter(os.Stdout); out = buffer; serve(take, release); buffer.Flush() },
+	"ok-first":      func() { fmt.Println("lockrace ok"); _ = hang() },
+	"ready-twice":   func() { fmt.Println("lockrace ready"); serve(take, release) },
+	"answers-twice": func() { serve(take, func() error { fmt.Println("lockrace ok"); return release() }) },
+	"bad-fence":     func() { serve(func() error { fmt.Println("lockrace ok True"); return hang() }, release) },
+	"floods-stdout": func() { serve(func() error { return flood(os.Stdout, "retrying\n") }, release) },
+	"floods-stderr": func() { _ = flood(os.Stderr, "no line end ") },
+	"hangs-in-lock": func() { serve(func() error { client.Ping(ctx); return hang() }, release) },
+	"hangs-unlock":  func() { serve(take, hang) },
+	"hangs-later":   func() { serve(take, after(2, release, hang)) },
+	"hangs-if-late": func() {
+		serve(take, func() error {
+			if client.Get(ctx, key).Val() != token {
+				return hang()
+			}
+			return release()
+		})
+	},
+	"no-number": func() {
+		fmt.Println("lockrace ready threads")
+		_, _ = fmt.Scan(new(string))
+		fmt.Println("lockrace ok")
+		_ = hang()
+	},
 	"throws-later":   func() { serve(take, after(2, release, func() error { panic("lock not owned") })) },
 	"wired-in":       func() { serve(func() error { return nil }, func() error { return nil }) },
 	"wired-in-hangs": func() { serve(hang, hang) },

@@ -40,22 +40,6 @@ type Adapter struct {
 	Progress func(status string)
 }
 
-// A Result is one scenario's outcome.
-type Result struct {
-	Race race.Race
-	race.Outcome
-	TTL time.Duration // how long the lock lasts, whatever lease it was given
-	// Err, if not nil, is why there is no Outcome: an adapter's misbehaviour, or
-	// [ErrBusy].
-	Err error
-}
-
-// Judged reports whether the race has a verdict.
-func (r Result) Judged() bool { return r.Err == nil }
-
-// ErrBusy is in the error of a race during which the machine stood still.
-var ErrBusy = errors.New("the machine was too busy")
-
 // Races mostly wait, so several can share two cores. This many processes may
 // race at once, unless one race needs more.
 const maxProcesses = 9
@@ -69,40 +53,62 @@ type checker struct {
 	threaded atomic.Bool // the adapter has threads
 }
 
-// Check races the adapter through scenarios, and returns a Result for each.
-func (a Adapter) Check(ctx context.Context, settings race.Settings, scenarios []scenario.Scenario) ([]Result, error) {
+// Check races the adapter through scenarios. If those are all there are, it also
+// strikes each command of one hold, and tries the adapter's threads.
+func (a Adapter) Check(ctx context.Context, settings race.Settings, scenarios []scenario.Scenario) (Report, error) {
 	c := &checker{Adapter: a, lease: settings.Lease, slots: semaphore.NewWeighted(maxProcesses)}
 	defer c.pool.close()
 	a.Progress("waiting for the adapter to say `lockrace ready`, and to take its first lock")
 	lock, err := c.calibrate(ctx, settings.Race(sim.Lock{Name: a.Name}, scenario.All[0]).Config)
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
-	results := make([]Result, len(scenarios))
-	var done atomic.Int64
-	a.Progress(fmt.Sprintf("0 of %d scenarios run", len(results)))
+	report := c.plan(lock, settings, scenarios)
+	races, done := report.All(), new(atomic.Int64)
+	a.Progress(fmt.Sprintf("0 of %d races run", len(races)))
 	group, ctx := errgroup.WithContext(ctx)
-	for i, against := range slices.Backward(scenarios) { // the later ones take longer
-		r := &results[i]
-		r.Race = settings.Race(lock, against)
+	for _, r := range races {
 		group.Go(func() error {
-			r.Err = c.retry(ctx, false, func(run sim.Runner) (err error) {
-				r.Outcome, err = r.Race.Run(ctx, func(ctx context.Context, cfg sim.Config, drive func(*sim.World)) error {
-					return run(ctx, cfg, func(w *sim.World) { r.TTL = w.TTL(); drive(w) })
-				})
+			r.Err = c.retry(ctx, slices.Contains(report.Threads, r), func(run sim.Runner) (err error) {
+				r.Outcome, err = r.Race.Run(ctx, run)
 				return err
 			})
-			if r.Err != nil {
+			if r.Broken() {
 				r.Outcome = race.Outcome{}
 			}
-			a.Progress(fmt.Sprintf("%d of %d scenarios run", done.Add(1), len(results)))
+			a.Progress(fmt.Sprintf("%d of %d races run", done.Add(1), len(races)))
 			if errors.Is(r.Err, remote.ErrKeysLeft) {
 				return r.Err
 			}
 			return nil
 		})
 	}
-	return results, group.Wait()
+	return report, group.Wait()
+}
+
+// plan lists the races of a check.
+func (c *checker) plan(lock sim.Lock, settings race.Settings, scenarios []scenario.Scenario) (r Report) {
+	for _, against := range scenarios {
+		r.Scenarios = append(r.Scenarios, &Result{Race: settings.Race(lock, against)})
+	}
+	if len(scenarios) < len(scenario.All) {
+		return r
+	}
+	settings.Workers, settings.Increments = 2, 1
+	for _, strike := range scenario.Strikes {
+		for _, place := range strike.Places(lock) {
+			aimed := settings.Race(lock, strike)
+			if aimed.Place = &place; place != (scenario.Place{}) {
+				r.Strikes = append(r.Strikes, &Result{Race: aimed})
+			}
+		}
+	}
+	for _, against := range scenario.Threads {
+		if c.threaded.Load() {
+			r.Threads = append(r.Threads, &Result{Race: settings.Race(lock, against)})
+		}
+	}
+	return r
 }
 
 // calibrate runs the trial races, which also show up most broken adapters

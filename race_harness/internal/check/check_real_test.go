@@ -87,7 +87,12 @@ type report struct {
 		Deadlocked, Livelocked, Tried, Spoilt bool
 		Causes                                []string
 	}
+	Bugs []struct {
+		Causes                 []string
+		Command, Advice, Story string
+	}
 	Resembles, Notes []string
+	NoVerdict        []string `json:"no_verdict"`
 }
 
 func (r *run) report(t *testing.T) (rep report) {
@@ -135,6 +140,7 @@ func TestLessonsFailAsInTheSimulation(t *testing.T) {
 		assertRow(t, want, rep)
 		assert.Equal(t, []string{lesson}, rep.Resembles)
 		assert.Empty(t, rep.Notes)
+		assert.Equal(t, lesson < "v4", len(rep.Bugs) > 0, rep.bugs())
 		assert.Zero(t, r.status(), "harm alone is no failure of the check")
 	})
 }
@@ -187,6 +193,7 @@ func TestEachMisbehaviourGetsOneClearMessage(t *testing.T) {
 		"ok-first":       "out of turn, with `lockrace ok`",
 		"ready-twice":    "out of turn, with `lockrace ready`",
 		"answers-twice":  "out of turn, with `lockrace ok`",
+		"no-number":      "with threads, an answer carries its request's number",
 		"bad-fence":      "said `lockrace ok True`: only a fence may follow ok",
 		"floods-stdout":  "floods its stdout: it has written over 16 MB",
 		"floods-stderr":  "floods its stderr",
@@ -248,15 +255,15 @@ func TestOtherLocks(t *testing.T) {
 			r := finish(t, "--json --scenario calm,pause --workers 1 --must-survive calm,pause,crash -- SELF no-lock")
 			assert.False(t, r.report(t).Results[1].Tried)
 			assert.Equal(t, 3, r.status())
-			assert.Equal(t, "race_harness: --must-survive: crash was not tried, for --scenario leaves it out; pause was not tried\n", r.errors.String())
+			assert.Equal(t, "race_harness: the lock has not passed: crash was not tried, for --scenario leaves it out; pause was not tried\n", r.errors.String())
 		},
 		"must-survive minds only the scenarios that it names": func(t *testing.T) {
 			const args = " --scenario crash,failover -- SELF inline"
 			assert.Zero(t, finish(t, "--must-survive crash"+args).status())
 			r := finish(t, "--must-survive crash,failover"+args)
 			assert.Equal(t, 3, r.status())
-			assert.Equal(t, "race_harness: --must-survive: failover did harm\n", r.errors.String())
-			assert.Contains(t, r.out.String(), "- lock-forgotten, in failover. The cure: v5-fenced")
+			assert.Equal(t, "race_harness: the lock has not passed: failover did harm\n", r.errors.String())
+			assert.Contains(t, r.out.String(), "- lock-forgotten, in failover: no lock on one server")
 			assert.NotContains(t, r.out.String(), "relay.go")
 		},
 		"the adapter's text stays text": func(t *testing.T) {

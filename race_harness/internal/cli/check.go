@@ -18,7 +18,9 @@ import (
 )
 
 type checkCommand struct {
-	JSON         bool      `name:"json" help:"Print JSON."`
+	JSON         bool      `name:"json" xor:"format" help:"Print JSON."`
+	Markdown     bool      `xor:"format" help:"Print Markdown, for a pull request or a CI summary."`
+	FailOnBugs   bool      `help:"Exit with status 3 if the lock has a bug, or a part of the check has no verdict."`
 	Scenario     []string  `placeholder:"S" help:"Run only these scenarios, and tell their stories even if they do no harm."`
 	MustSurvive  []string  `placeholder:"S" help:"Exit with status 3 if one of these scenarios does harm or is not tried."`
 	Lease        *duration `placeholder:"D" help:"The lease that the adapter is told to use, 100ms to 1h (default 1s)."`
@@ -39,6 +41,8 @@ func (checkCommand) Help() string {
   it reads     "lock" or "unlock", a line each, and exits at the end of input
   it prints    "lockrace ready" once; then, for each request, "lockrace ok",
                "lockrace ok FENCE" or "lockrace error TEXT"; flush each line
+  threads      after "lockrace ready threads", a request ends with a thread's
+               number, and its answer carries it: "lock 2", "lockrace 2 ok"
 
 There are adapters to copy in docs/examples/adapters.`
 }
@@ -54,8 +58,8 @@ func checkSettings() race.Settings {
 	return s
 }
 
-// errNotSurvived is the error of --must-survive.
-var errNotSurvived = errors.New("--must-survive")
+// errNotSurvived is in the error of --must-survive and of --fail-on-bugs.
+var errNotSurvived = errors.New("the lock has not passed")
 
 func (c checkCommand) Run(a *app) error {
 	adapter, err := c.adapter(a.typed)
@@ -82,23 +86,25 @@ func (c checkCommand) Run(a *app) error {
 	override(&settings.Increments, c.Increments)
 	override(&settings.Lease, (*time.Duration)(c.Lease))
 
-	results, err := a.check(adapter, settings, scenarios)
+	races, err := a.check(adapter, settings, scenarios)
 	if err != nil {
 		return err
 	}
-	found, err := a.compare(settings, results)
-	if err != nil {
+	found, err := a.compare(settings, races)
+	switch {
+	case err != nil:
 		return err
-	}
-	if c.JSON {
+	case c.JSON:
 		err = a.printJSON(found.json())
-	} else {
-		err = a.print(found.stories(c.Scenario != nil), found.summary())
+	case c.Markdown:
+		err = a.print(found.markdown(c.Scenario != nil))
+	default:
+		err = a.print(found.text(c.Scenario != nil))
 	}
 	if err == nil && c.Output != nil {
 		err = a.savePage(*c.Output, found)
 	}
-	return errors.Join(err, mustSurvive(required, results))
+	return errors.Join(err, c.judge(required, found))
 }
 
 func (c checkCommand) checkOutput() error {
@@ -113,18 +119,15 @@ func (c checkCommand) checkOutput() error {
 
 // savePage writes the races that have a verdict as a web page.
 func (a *app) savePage(path string, f findings) error {
-	judged := slices.DeleteFunc(slices.Clone(f.results), func(r check.Result) bool { return !r.Judged() })
+	judged := f.worthTelling(true)
 	if len(judged) == 0 {
 		return fmt.Errorf("%s was not written, for no race has a verdict", path)
 	}
-	table := view.Table{Title: f.title()}
+	table := view.Table{Title: strings.Join(append([]string{f.title()}, f.notes()...), ". ")}
 	for _, r := range judged {
 		table.Scenarios = append(table.Scenarios, view.Scenario{Name: r.Race.Scenario.Name})
 	}
-	for _, note := range f.notes() {
-		table.Title = strings.TrimSuffix(table.Title, ".") + ". " + note
-	}
-	page := report.New(table, report.Lock{Name: yourLock, Summary: f.pageSummary()})
+	page := report.New(table, report.Lock{Name: yourLock, Summary: f.verdict()[0].heading + " " + f.resemblance()})
 	for column, r := range judged {
 		if err := page.Add(0, column, r.Race, r.Outcome, r.Race.OwnStory(r.Outcome)); err != nil {
 			return err
@@ -183,7 +186,7 @@ func findScenarios(flag string, names []string) (found []scenario.Scenario, err 
 }
 
 // check runs the races, showing progress.
-func (a *app) check(adapter check.Adapter, settings race.Settings, scenarios []scenario.Scenario) ([]check.Result, error) {
+func (a *app) check(adapter check.Adapter, settings race.Settings, scenarios []scenario.Scenario) (check.Report, error) {
 	var status atomic.Value
 	adapter.Progress = func(now string) { status.Store(now) }
 	adapter.Progress("starting")
@@ -191,9 +194,9 @@ func (a *app) check(adapter check.Adapter, settings race.Settings, scenarios []s
 
 	ctx, stop := a.untilHangUp()
 	defer stop()
-	results, err := adapter.Check(ctx, settings, scenarios)
-	if err == nil && !slices.ContainsFunc(results, check.Result.Judged) && !errors.Is(results[0].Err, check.ErrBusy) {
-		err = fmt.Errorf("in %s, %w", results[0].Race.Scenario.Name, results[0].Err)
+	races, err := adapter.Check(ctx, settings, scenarios)
+	if err == nil && !slices.ContainsFunc(races.All(), func(r *check.Result) bool { return !r.Broken() || errors.Is(r.Err, check.ErrBusy) }) {
+		err = fmt.Errorf("in %s, %w", scenarios[0].Name, races.Scenarios[0].Err)
 	}
 	var misbehaved *check.AdapterError
 	switch {
@@ -201,24 +204,34 @@ func (a *app) check(adapter check.Adapter, settings race.Settings, scenarios []s
 		if errors.Is(err, remote.ErrKeysLeft) {
 			fmt.Fprintln(a.Err, "race_harness:", err)
 		}
-		return nil, ctx.Err()
+		return races, ctx.Err()
 	case errors.As(err, &misbehaved):
-		return nil, fmt.Errorf("%w\n%s", err, strings.TrimSuffix(misbehaved.Output(), "\n"))
+		return races, fmt.Errorf("%w\n%s", err, strings.TrimSuffix(misbehaved.Output(), "\n"))
 	}
-	return results, err
+	return races, err
 }
 
-func mustSurvive(required []scenario.Scenario, results []check.Result) error {
+// judge returns the error that --fail-on-bugs and --must-survive ask for, if any.
+func (c checkCommand) judge(required []scenario.Scenario, f findings) error {
 	var failures []string
+	for _, b := range f.bugs {
+		failures = append(failures, "it has the bug "+string(b.Cause))
+	}
+	for _, name := range names(f.All(), (*check.Result).Broken) {
+		failures = append(failures, name+" has no verdict")
+	}
+	if !c.FailOnBugs {
+		failures = nil
+	}
 	for _, s := range required {
-		switch i := slices.IndexFunc(results, func(r check.Result) bool { return r.Race.Scenario.Name == s.Name }); {
+		switch i := slices.IndexFunc(f.Scenarios, func(r *check.Result) bool { return r.Race.Scenario.Name == s.Name }); {
 		case i < 0:
 			failures = append(failures, s.Name+" was not tried, for --scenario leaves it out")
-		case !results[i].Judged():
+		case f.Scenarios[i].Broken() && !c.FailOnBugs:
 			failures = append(failures, s.Name+" has no verdict")
-		case !results[i].Verdict.OK():
+		case !f.Scenarios[i].Verdict.OK():
 			failures = append(failures, s.Name+" did harm")
-		case !results[i].Tried:
+		case !f.Scenarios[i].Tried:
 			failures = append(failures, s.Name+" was not tried")
 		}
 	}

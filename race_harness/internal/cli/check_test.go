@@ -21,6 +21,8 @@ func TestCheckRefusesAtOnce(t *testing.T) {
 		"check --must-survive= -- adapter":        {2, "--must-survive names no scenario"},
 		"check -o - -- adapter":                   {2, "-o needs a file"},
 		"check -o no/such/folder.html -- adapter": {1, "no/such/folder.html"},
+		"check -o check.go -- adapter":            {1, "check.go is not an HTML file"},
+		"check --json --markdown -- adapter":      {2, "--json and --markdown"},
 		"check --workers 0 -- adapter":            {2, "workers: got 0"},
 		"check --lease 5ms -- adapter":            {2, "lease: got 5ms"},
 		"check --start-timeout 0s -- adapter":     {2, "start-timeout: got 0s"},

@@ -18,6 +18,7 @@ type Scenario struct {
 	play        func(*driver)
 	call        history.Phase // at whose commands it strikes, if it does
 	alsoNowhere bool          // it can also strike at none of them
+	endsEarly   bool          // the race ends with its play
 	Slow        bool          // its work outlasts the lease
 	Gentle      bool          // it injects no fault
 	Needs       int           // the workers that it takes to show, if more than two
@@ -50,6 +51,8 @@ func (s Scenario) Drive(seed int64, at Place) func(*sim.World) {
 	return func(w *sim.World) {
 		d := newDriver(w, seed, at)
 		s.play(d)
-		d.until(sim.Never, nothing)
+		if !s.endsEarly {
+			d.until(sim.Never, nothing)
+		}
 	}
 }
