@@ -64,7 +64,7 @@ func (w *World) hold(r *Request) {
 	r.args, r.answer = worker.scripts.resolve(r.args)
 	r.handshake = r.answer != nil || store.Handshake(r.args[0])
 	named := r.args
-	if r.answer != nil { // it is known by the script that it stands for
+	if r.answer != nil && isScript(named) { // it is known by the script that it stands for
 		named, _ = w.profile.scripts.resolve(slices.Clone(named))
 	} else if r.handshake { // its arguments may be a password
 		named = named[:1]
