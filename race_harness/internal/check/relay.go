@@ -114,7 +114,7 @@ func (r *relay) forward(ctx context.Context, l *link, route *route, setUp []byte
 		return false // its worker is out of the race
 	}
 	var unanswered atomic.Bool
-	ended := make(chan struct{})
+	replies, ended := replay(gate, setUp), make(chan struct{})
 	defer func() {
 		gate.Close()
 		if ok {
@@ -124,7 +124,7 @@ func (r *relay) forward(ctx context.Context, l *link, route *route, setUp []byte
 	}()
 	r.running.Go(func() {
 		defer close(ended)
-		for replies := replay(gate, setUp); replies.Scan(); {
+		for replies.Scan() {
 			unanswered.Store(false)
 			_, _ = l.client.Write(replies.Bytes()) // if it has hung up, read finds out
 		}
