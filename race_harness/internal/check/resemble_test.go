@@ -75,7 +75,7 @@ func TestResemblanceFollowsFromRowsAndCauses(t *testing.T) {
 	v2, v3, v4 := lessons[3], lessons[4], lessons[5]
 	nearest := Resembles(v3.Cells, nil, []race.Row{v2, v4})
 	require.Len(t, nearest, 2, "v3 lies between its neighbours")
-	assert.Equal(t, []string{"does not show unchecked-release"}, nearest[0].Differences)
+	assert.Equal(t, []string{"also suffers from split-release", "does not show unchecked-release"}, nearest[0].Differences)
 	assert.Equal(t, []string{"ends differently in slow-release", "also suffers from split-release"}, nearest[1].Differences)
 
 	bugs := []Bug{{Bug: analysis.Bug{Reason: analysis.Reason{Cause: analysis.UncheckedRenewal}}}}
