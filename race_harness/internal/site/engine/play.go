@@ -19,7 +19,8 @@ import (
 // A GameRequest names a position.
 type GameRequest struct {
 	Level   string   `json:"level"`
-	Lock    string   `json:"lock"`    // for free play, if there is no Level
+	Lock    string   `json:"lock"`    // in place of a Level, for free play
+	Script  string   `json:"script"`  // in place of a Lock
 	Actions []string `json:"actions"` // from the start
 	Moves   int      `json:"moves"`   // that the player has made in all their games
 }
@@ -141,7 +142,7 @@ func (e *Engine) reach(ctx context.Context, r GameRequest) ([]game.Position, err
 
 // open starts a session for r's level or lock, unless the latest is one.
 func (e *Engine) open(ctx context.Context, r GameRequest) error {
-	if s := e.session; s != nil && s.opened.Level == r.Level && s.opened.Lock == r.Lock {
+	if s := e.session; s != nil && s.opened.Level == r.Level && s.opened.Lock == r.Lock && s.opened.Script == r.Script {
 		return nil
 	}
 	level, isLevel := levels.Find(r.Level)
@@ -150,7 +151,7 @@ func (e *Engine) open(ctx context.Context, r GameRequest) error {
 	} else if !isLevel {
 		level.Rules = game.FreePlay(2)
 	}
-	lock, err := catalog.Find(cmp.Or(level.Lock, r.Lock))
+	lock, err := find(cmp.Or(level.Lock, r.Lock), r.Script)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@
 /** @import {Race, Scene, Verdict} from "./lib/types.js" */
 
 /**
- * @typedef {{level?: string, lock?: string}} Subject what a game is about: a level, or a lock in free play
+ * @typedef {{level?: string, lock?: string, script?: string}} Subject what a game is about: a level or, in free play, a lock or a script
  * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
  * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string}} Request
