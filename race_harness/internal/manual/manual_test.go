@@ -141,3 +141,19 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		}
 	})
 }
+
+// go test passes when -run matches nothing, so a renamed test would go unnoticed.
+func TestTheTestsThatPagesNameExist(t *testing.T) {
+	goTest := regexp.MustCompile(`go test (?:-v )?-run (\w+) (\./v\w+)\b`)
+	eachPage(t, func(t *testing.T, _, text string) {
+		for _, match := range goTest.FindAllStringSubmatch(text, -1) {
+			files, err := filepath.Glob(filepath.Join(root, match[2], "*_test.go"))
+			require.NoError(t, err)
+			declaration := regexp.MustCompile(`(?m)^func (Test|Example)\w*` + match[1])
+			assert.True(t, slices.ContainsFunc(files, func(file string) bool {
+				source, err := os.ReadFile(file)
+				return err == nil && declaration.Match(source)
+			}), match[0])
+		}
+	})
+}

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
-	"github.com/lockrace/lockrace/race_harness/internal/code"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
@@ -18,13 +17,8 @@ import (
 // Frames is how many frames of a race a page needs: all of a standard one.
 const Frames = 3000
 
-// A Lock is one row of a page.
-type Lock struct {
-	Name, Summary string
-	Alias         string      // another name for it in an address
-	Extra         bool        // the table shows it only when asked for all
-	Files         []code.File // its source, if that is embedded
-}
+// A Lock is one row of a page. [New] gives it its cells.
+type Lock = html.Lock
 
 // A Page packs each race as it is added, and keeps nothing else of it.
 type Page struct {
@@ -34,8 +28,6 @@ type Page struct {
 	// default a page stays under 3 MB.
 	Room int
 
-	locks []Lock
-
 	mu    sync.Mutex
 	page  html.Page
 	files map[string]string
@@ -44,14 +36,13 @@ type Page struct {
 // New returns a page with the title and the scenarios of table. Each of its
 // cells must be filled before it is rendered.
 func New(table view.Table, locks ...Lock) *Page {
-	p := &Page{Room: 2_050_000, locks: locks, files: map[string]string{}}
-	p.page = html.Page{Title: table.Title, Scenarios: slices.Clone(table.Scenarios)}
+	p := &Page{Room: 2_050_000, files: map[string]string{}}
+	p.page = html.Page{Title: table.Title, Scenarios: slices.Clone(table.Scenarios), Locks: slices.Clone(locks)}
 	for _, kind := range analysis.Kinds {
 		p.page.Failures = append(p.page.Failures, string(kind))
 	}
-	for _, l := range locks {
-		cells := make([]html.Cell, len(table.Scenarios))
-		p.page.Locks = append(p.page.Locks, html.Lock{Name: l.Name, Summary: l.Summary, Alias: l.Alias, Extra: l.Extra, Cells: cells})
+	for i := range locks {
+		p.page.Locks[i].Cells = make([]html.Cell, len(table.Scenarios))
 	}
 	return p
 }
@@ -77,8 +68,8 @@ func (p *Page) Add(row, column int, r race.Race, o race.Outcome, story view.Race
 		result.Summary += "; " + view.Count(n, "shipment number") + " issued more than once"
 		result.Duplicates = nil
 	}
-	files := p.locks[row].Files
-	share := p.Room / (len(p.locks) * len(p.page.Scenarios))
+	files := p.page.Locks[row].Files
+	share := p.Room / (len(p.page.Locks) * len(p.page.Scenarios))
 	cell, err := html.NewCell(result, p.shareFiles(Show(story, files)), p.shareFiles(Show(r.Whole(o), files)), share)
 
 	p.mu.Lock()
@@ -102,5 +93,5 @@ func (p *Page) shareFiles(r html.Race) html.Race {
 func (p *Page) Render() ([]byte, error) {
 	p.page.Home = p.Home
 	p.page.Fit(p.Room)
-	return p.page.Render(html.Code{Files: p.files, Diffs: diffs(p.locks)})
+	return p.page.Render(html.Code{Files: p.files, Diffs: diffs(p.page.Locks)})
 }

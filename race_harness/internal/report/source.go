@@ -18,14 +18,13 @@ import (
 func Show(v view.Race, lock []code.File) html.Race {
 	increment, _ := workload.Source.ReadFile("increment.go")
 	var files []html.File
-	seen := map[string]bool{"": true}
+	seen := map[string]bool{"": true, workloadFile: true}
 	add := func(name, text string) {
 		files, seen[name] = append(files, html.File{Name: name, Text: text}), true
 	}
 	for _, file := range lock {
 		add(shortName(file), file.Text)
 	}
-	seen[workloadFile] = true
 
 	milestones := []int{}
 	for _, f := range v.Frames {
@@ -66,31 +65,17 @@ func diffs(locks []Lock) map[string][]html.Diff {
 			}
 			changed := []html.Diff{}
 			for _, pair := range code.Compare(left.Files, right.Files) {
-				if pair.Left.Text != pair.Right.Text {
-					changed = append(changed, diff(pair))
+				if pair.Left.Text == pair.Right.Text {
+					continue
 				}
+				diff := html.Diff{Left: shortName(pair.Left), Right: shortName(pair.Right)}
+				for _, row := range pair.Rows {
+					diff.Rows = append(diff.Rows, [2]int{row.Left, row.Right})
+				}
+				changed = append(changed, diff)
 			}
 			all[left.Name+" "+right.Name] = changed
 		}
 	}
 	return all
-}
-
-func diff(pair code.Pair) html.Diff {
-	const context = 3 // unchanged lines shown around a change
-	d := html.Diff{Left: shortName(pair.Left), Right: shortName(pair.Right)}
-	for i, row := range pair.Rows {
-		kind := "far"
-		if row.Changed {
-			kind = "changed"
-		} else if pair.Near(i, context) {
-			kind = "near"
-		}
-		if i == 0 || d.Runs[len(d.Runs)-1].Kind != kind {
-			d.Runs = append(d.Runs, html.Run{Kind: kind})
-		}
-		run := &d.Runs[len(d.Runs)-1]
-		run.Rows = append(run.Rows, [2]int{row.Left, row.Right})
-	}
-	return d
 }

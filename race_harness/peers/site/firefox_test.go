@@ -32,6 +32,11 @@ func TestTheSiteWorksInFirefox(t *testing.T) {
 	}
 	f.await(".message", "You did it")
 
+	f.open(base + "playground.html#start=v3")
+	f.press("textarea", "# typed in Firefox")
+	f.click(".workbench .run")
+	f.await(".findings", "split-release")
+
 	f.open(base + "present-45.html#screen=4")
 	f.press("body", strings.Repeat(pageDown, 2))
 	f.await("footer .count", "step 3")

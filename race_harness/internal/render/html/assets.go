@@ -37,10 +37,10 @@ var (
 )
 
 // Bundle returns a JavaScript module and all that it imports as one script,
-// because a browser loads no modules from a file. It looks for each in more,
-// then in web/. It knows only `import { a } from "./b.js";` and `export` before
-// a declaration.
-func Bundle(entry string, more ...fs.FS) (string, error) {
+// because a browser loads no modules from a file. It looks for each in a page's own
+// folder, then in web/. It knows only `import { a } from "./b.js";` and `export`
+// before a declaration.
+func Bundle(entry string, own fs.FS) (string, error) {
 	var out strings.Builder
 	added := map[string]bool{}
 	var add func(name string) error
@@ -49,10 +49,13 @@ func Bundle(entry string, more ...fs.FS) (string, error) {
 			return nil
 		}
 		added[name] = true
-		text, err := readFirst(append(more, sub("web")), name)
+		source, err := fs.ReadFile(own, name)
 		if err != nil {
-			return err
+			if source, err = web.ReadFile("web/" + name); err != nil {
+				return fmt.Errorf("there is no module %s", name)
+			}
 		}
+		text := strings.ReplaceAll(string(source), "\r\n", "\n")
 		for _, match := range importLine.FindAllStringSubmatch(text, -1) {
 			imported := path.Join(path.Dir(name), match[2])
 			if err := add(imported); err != nil {
@@ -69,13 +72,4 @@ func Bundle(entry string, more ...fs.FS) (string, error) {
 	}
 	err := add(entry)
 	return "\"use strict\";\nconst modules = {};\n" + out.String(), err
-}
-
-func readFirst(folders []fs.FS, name string) (string, error) {
-	for _, folder := range folders {
-		if text, err := fs.ReadFile(folder, name); err == nil {
-			return strings.ReplaceAll(string(text), "\r\n", "\n"), nil
-		}
-	}
-	return "", fmt.Errorf("there is no module %s", name)
 }

@@ -32,6 +32,8 @@ type Lock struct {
 	Alias   string `json:"alias,omitzero"` // another name that an address may use
 	Extra   bool   `json:"extra,omitzero"` // the table shows it only when asked for all
 	Cells   []Cell `json:"cells"`
+
+	Files []struct{ Name, Text string } `json:"-"` // its source, if that is embedded
 }
 
 // Code is the source that a page's races share.
@@ -42,15 +44,9 @@ type Code struct {
 
 // A Diff is two files side by side. One may be missing.
 type Diff struct {
-	Left  string `json:"left"`
-	Right string `json:"right"`
-	Runs  []Run  `json:"runs"`
-}
-
-// A Run is rows of a Diff, each a line number of both files, or 0.
-type Run struct {
-	Kind string   `json:"kind"` // changed, near a change, or far from any
-	Rows [][2]int `json:"rows"`
+	Left  string   `json:"left"`
+	Right string   `json:"right"`
+	Rows  [][2]int `json:"rows"` // a line number of each file, or 0
 }
 
 // A Cell is one race: its result, and its story and whole run, packed.
@@ -96,7 +92,7 @@ func (p Page) Render(code Code) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	script, err := Bundle("report/main.js")
+	script, err := Bundle("report/main.js", sub("web"))
 	if err != nil {
 		return nil, err
 	}

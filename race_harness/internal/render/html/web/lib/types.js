@@ -40,7 +40,7 @@
 /** @typedef {{name: string, summary: string}} Scenario */
 /** @typedef {Scenario & {alias?: string, extra?: boolean, cells: (Verdict & {races: string})[]}} Lock */
 /** @typedef {{scenarios: Scenario[], locks: Lock[], failures: string[]}} Page */
-/** @typedef {{left: string, right: string, runs: {kind: string, rows: number[][]}[]}} Diff */
+/** @typedef {{left: string, right: string, rows: number[][]}} Diff */
 
 /**
  * @typedef {object} Side What a viewer shows of one lock.

@@ -5,21 +5,29 @@ import { drawLine } from "../lib/code.js";
 import { el } from "../lib/dom.js";
 import { highlight } from "../lib/highlight.js";
 
+const CONTEXT = 3; // unchanged lines shown around a change
+
 /**
  * @param {Record<string, string>} files
  * @param {Diff[] | undefined} diffs
  */
 export function drawDiffs(files, diffs) {
-  const linesOf = new Map(diffs?.flatMap(({ left, right }) => [left, right]).map((name) => [name, highlight(name, files[name] ?? "")]));
-  /** @type {(side: string, file: string, number: number) => Node} */
-  const half = (side, file, number) => el(`div.${side}`, {}, number > 0 && drawLine(linesOf.get(file)?.[number - 1] ?? [], number));
   if (!diffs) return el("p.lead", {}, "Only the lessons' locks have code short enough to compare.");
   if (diffs.length === 0) return el("p.lead", {}, "The code is the same.");
-  return diffs.map(({ left, right, runs }) => el("div.diff", {},
-    el("div.halves.file-name", {}, el("span", {}, "− ", left || "no such file"), el("span", {}, "+ ", right || "no such file")),
-    runs.map(({ kind, rows }) => {
-      const lines = el("div.halves", {}, rows.map(([l, r]) =>
-        [half(kind === "changed" ? "removed" : "left", left, l), half(kind === "changed" ? "added" : "right", right, r)]));
-      return kind === "far" && rows.length > 2 ? el("details", {}, el("summary", {}, `${rows.length} unchanged lines`), lines) : lines;
-    })));
+  return diffs.map(({ left, right, rows }) => {
+    const texts = [left, right].map((name) => files[name]?.split("\n") ?? []);
+    const lines = [left, right].map((name) => highlight(name, files[name] ?? ""));
+    const changed = rows.map(([l, r]) => texts[0][l - 1] !== texts[1][r - 1]);
+    const kinds = changed.map((is, i) => (is ? "changed" : changed.slice(Math.max(i - CONTEXT, 0), i + CONTEXT + 1).includes(true) ? "near" : "far"));
+    const starts = [...kinds.keys()].filter((i) => kinds[i] !== kinds[i - 1]);
+    return el("div.diff", {},
+      el("div.halves.file-name", {}, el("span", {}, "− ", left || "no such file"), el("span", {}, "+ ", right || "no such file")),
+      starts.map((start, n) => {
+        const run = rows.slice(start, starts[n + 1]);
+        const classes = changed[start] ? ["removed", "added"] : ["left", "right"];
+        const halves = el("div.halves", {}, run.map((row) => row.map((number, side) =>
+          el(`div.${classes[side]}`, {}, number > 0 && drawLine(lines[side][number - 1], number)))));
+        return kinds[start] === "far" && run.length > 2 ? el("details", {}, el("summary", {}, `${run.length} unchanged lines`), halves) : halves;
+      }));
+  });
 }
