@@ -85,11 +85,22 @@ func (b *base) within(ctx, closing context.Context, call func(context.Context) e
 		return err
 	}
 	defer b.busy.Done()
+	if ctx.Done() == nil { // as in every Unlock
+		return call(withValues{closing, ctx})
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(closing, func() { cancel(errClosing) })()
 	return call(ctx)
 }
+
+// withValues is a context with the values of another, which never ends.
+type withValues struct {
+	context.Context
+	values context.Context
+}
+
+func (c withValues) Value(key any) any { return cmp.Or(c.values.Value(key), c.Context.Value(key)) }
 
 // A waitFunc waits for one lock, and adds it to h. Its caller has entered.
 type waitFunc func(ctx context.Context, h *Hold, lock lockConfig) error

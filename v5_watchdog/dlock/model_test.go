@@ -52,7 +52,7 @@ func followModel(t *testing.T, withReaders bool) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			testbed.Simulate(t, func(w *testbed.World) {
 				g := game{World: w, random: rand.New(rand.NewPCG(seed, 0)), withReaders: withReaders}
-				g.peers = []*testbed.Peer{w.Peer(), w.Peer(), oldPeer(w)} // as in a rolling upgrade
+				g.peers = []*testbed.Peer{w.Peer(), w.Peer(), oldPeer(w, fmt.Sprint("release", 1+seed%2))} // as in a rolling upgrade
 				for range 80 {
 					g.step()
 					g.admit()

@@ -1,7 +1,7 @@
 package dlock_test
 
 import (
-	"context"
+	"errors"
 	"sync"
 	"testing"
 	"time"
@@ -10,46 +10,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrace/lockrace/v5_watchdog/dlock"
+	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/keys"
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/testbed"
 )
 
-func TestJavaAndGoExcludeAndWakeEachOther(t *testing.T) {
-	testbed.Run(t, func(w *testbed.World) {
-		// With a lease this long, only a message can wake either side in time.
-		a := w.Peer(dlock.WithRedisson(), dlock.WithWatchdog(time.Minute))
-		for _, name := range []string{"job", "{tenant}:job"} {
-			takeTurnsWithJava(w, a.Mutex(name), w.RLock(name))
-		}
-	})
-}
+// These tests need simulated time. Those against Redisson itself are in race_harness/peers/redisson.
 
-func takeTurnsWithJava(w *testbed.World, m *dlock.Mutex, java *testbed.RLock) {
-	javaLocks := func(context.Context, ...dlock.LockOption) (*dlock.Hold, error) {
-		java.Lock()
-		return nil, nil
-	}
-	java.Lock()
-	w.Busy(m)
-	assert.Contains(w, w.State(m).Holder, "-", "Java's owner is a UUID")
-
-	for _, force := range []bool{false, true} {
-		goWaits := w.Go(m.Lock)
-		goWaits.Waits()
-		java.Unlock()
-		hold := goWaits.Enters(0)
-
-		javaWaits := w.Go(javaLocks)
-		javaWaits.Waits()
-		if force {
-			_, err := m.ForceUnlock(w.Context())
-			require.NoError(w, err)
-		} else {
-			w.Unlock(hold)
-		}
-		javaWaits.Enters(0)
-	}
-	java.Unlock()
-	w.Free(m)
+// listenFor subscribes to Redisson's channel for d, which is all that dlock sees of a Java thread that waits.
+func listenFor(w *testbed.World, d time.Duration) {
+	sub, err := testbed.NewLink(w.Backend()).Subscribe(w.Context(), keys.For(testbed.Name).RedissonChannel(), false)
+	require.NoError(w, err)
+	closed := make(chan error)
+	time.AfterFunc(d, func() { closed <- errors.Join(sub.Remove(keys.For(testbed.Name).RedissonChannel()), sub.Close()) })
+	w.Cleanup(func() { require.NoError(w, <-closed) })
+	w.Settle()
 }
 
 func TestWaitersThatLeaveDoNotProlongJavasHeadStart(t *testing.T) {
@@ -57,12 +31,7 @@ func TestWaitersThatLeaveDoNotProlongJavasHeadStart(t *testing.T) {
 		a := w.Peer(dlock.WithRedisson())
 		hold := w.Must(a.Lock(w.Context()))
 		next := w.Queue(a.Lock)
-		slow := w.RLock(testbed.Name)
-		slow.Lag = 100 * time.Millisecond
-		var java sync.WaitGroup
-		defer java.Wait()
-		java.Go(func() { slow.TryLockFor(50 * time.Millisecond) })
-		w.Settle()
+		listenFor(w, 50*time.Millisecond)
 		w.Unlock(hold)
 		next.Waits()
 		for range 10 {
@@ -73,70 +42,11 @@ func TestWaitersThatLeaveDoNotProlongJavasHeadStart(t *testing.T) {
 	})
 }
 
-func TestGoWaitersKeepTheirOrderBehindJava(t *testing.T) {
-	testbed.Run(t, func(w *testbed.World) {
-		java := w.RLock(testbed.Name)
-		java.Lock()
-		var calls []*testbed.Call
-		for range 3 {
-			calls = append(calls, w.Queue(w.Peer(dlock.WithRedisson()).Lock))
-		}
-		java.Unlock()
-		for _, call := range calls {
-			w.Unlock(call.Enters(0))
-		}
-	})
-}
-
-// lockInALoop has workers take the lock for work each, again and again, until stop is called.
-func lockInALoop(w *testbed.World, lock testbed.LockFunc, workers int, work time.Duration) (stop func()) {
-	ctx, cancel := context.WithCancel(w.Context())
-	var loops sync.WaitGroup
-	for range workers {
-		loops.Go(func() {
-			for hold, err := lock(ctx); err == nil; hold, err = lock(ctx) {
-				time.Sleep(work)
-				assert.NoError(w, hold.Unlock(ctx))
-			}
-		})
-		time.Sleep(work / time.Duration(workers))
-	}
-	return func() { cancel(); loops.Wait() }
-}
-
-func TestGoDoesNotStarveJava(t *testing.T) {
-	testbed.Run(t, func(w *testbed.World) {
-		rw, java := w.Peer(dlock.WithRedisson()).RWMutex(testbed.Name), w.RLock(testbed.Name)
-		java.Lag = 3 * time.Millisecond // Go would win every fair race
-		for _, load := range []struct {
-			name    string
-			lock    testbed.LockFunc
-			workers int
-		}{
-			{"one writer", rw.Lock, 1},
-			{"a queue of writers", rw.Lock, 4},
-			{"readers that overlap", rw.RLock, 3},
-		} {
-			stop := lockInALoop(w, load.lock, load.workers, 60*time.Millisecond)
-			for range 3 {
-				time.Sleep(85 * time.Millisecond)
-				ok, failures := java.TryLockFor(3 * time.Second)
-				if assert.True(w, ok, load.name) {
-					java.Unlock()
-					assert.True(w, w.Real || failures == 1, "%s: Java should get in at the first release", load.name)
-				}
-			}
-			stop()
-		}
-	})
-}
-
 func TestReadersEnterOnceJavaHasGivenUp(t *testing.T) {
 	testbed.Simulate(t, func(w *testbed.World) {
 		rw := w.Peer(dlock.WithRedisson(), rareHeartbeats).RWMutex(testbed.Name)
 		w.Must(rw.RLock(w.Context()))
-		go w.RLock(testbed.Name).TryLockFor(time.Second)
-		w.Settle()
+		listenFor(w, time.Second)
 		reader := w.Queue(rw.RLock)
 		reader.Waits()
 		reader.Enters(1250 * time.Millisecond)
@@ -181,8 +91,10 @@ func TestJavasReadWriteLockOnTheSameNameIsALoss(t *testing.T) {
 	testbed.Each(t, func(w *testbed.World) {
 		a := w.Peer()
 		renewed, unlocked := w.Must(a.Locker("renewed")(w.Context())), w.Must(a.Locker("unlocked")(w.Context()))
-		require.True(w, w.RLock("renewed").TryWriteLock())
-		require.True(w, w.RLock("unlocked").TryWriteLock())
+		for _, name := range []string{"renewed", "unlocked"} {
+			w.Do("HSET", name, "mode", "write", "java:write", 1)
+			w.Do("PEXPIRE", name, 30_000)
+		}
 
 		_, err := a.RWMutex("renewed").TryRLock(w.Context())
 		assert.ErrorIs(w, err, dlock.ErrNotAcquired)

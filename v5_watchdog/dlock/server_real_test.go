@@ -3,17 +3,14 @@
 package dlock_test
 
 import (
-	"strings"
 	"testing"
 	"time"
 
-	redisv9 "github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrace/lockrace/race_harness/redistest"
 	"github.com/lockrace/lockrace/v5_watchdog/dlock"
-	"github.com/lockrace/lockrace/v5_watchdog/dlock/goredis"
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/testbed"
 )
 
@@ -114,33 +111,4 @@ func TestHolderAndWaiterRideOutCutsAndARestart(t *testing.T) {
 	server.Restart() // empty: the holder has to be told, and the waiter to ask again
 	writer.Enters(time.Second)
 	assert.ErrorIs(w, w.Ends(hold, time.Second), dlock.ErrNotHeld)
-}
-
-func TestJavaAndGoWakeEachOtherInACluster(t *testing.T) {
-	t.Parallel()
-	cluster := redistest.StartCluster(t)
-	rdb := redisv9.NewClusterClient(&redisv9.ClusterOptions{Addrs: cluster.Addrs()})
-	defer rdb.Close()
-	client, err := goredis.New(rdb, dlock.WithRedisson(), dlock.WithWatchdog(time.Minute))
-	require.NoError(t, err)
-	defer client.Close()
-
-	for name, sharded := range map[string]bool{"plain": false, "sharded": true, "{tenant}:sharded": true} {
-		t.Run(name, func(t *testing.T) {
-			master := cluster.Master(name)
-			if _, err := master.Do("SPUBLISH", name, ""); sharded && err != nil && strings.Contains(err.Error(), "unknown command") {
-				t.Skip("sharded channels need Redis 7")
-			}
-			w := testbed.On(t, master.URL())
-			java := w.RLock(name)
-			java.Sharded = sharded
-			takeTurnsWithJava(w, client.Mutex(name), java)
-
-			defer lockInALoop(w, client.Mutex(name).Lock, 1, 20*time.Millisecond)()
-			java.Lag = 2 * time.Millisecond
-			ok, _ := java.TryLockFor(3 * time.Second)
-			require.True(t, ok, "Go's loop starves Java")
-			java.Unlock()
-		})
-	}
 }

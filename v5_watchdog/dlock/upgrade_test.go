@@ -19,24 +19,42 @@ import (
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/testbed"
 )
 
-// A releasedBackend makes a Client run the first release's scripts, which
-// testdata keeps, and listen as that release did.
-type releasedBackend struct {
-	driver.Backend
-	scripts map[*driver.Script]*driver.Script
-}
-
-func released(t testing.TB, backend driver.Backend) driver.Backend {
-	b := releasedBackend{backend, map[*driver.Script]*driver.Script{}}
-	for present, files := range map[*driver.Script]string{
+// releases lists the files in testdata from which each earlier release made its scripts.
+var releases = map[string]map[*driver.Script]string{
+	"release1": {
 		script.Acquire: "holders queue acquire", script.Release: "holders queue release",
 		script.Downgrade: "holders queue downgrade", script.ForceUnlock: "holders queue force_unlock",
 		script.Inspect: "holders queue inspect", script.Renew: "holders renew", script.Recount: "holders recount",
 		script.QuorumAcquire: "quorum_acquire", script.QuorumRenew: "quorum_renew", script.QuorumRelease: "quorum_release",
-	} {
+	},
+	"release2": {
+		script.Acquire: "calls acquire_fast holders grant queue acquire", script.Release: "calls release_fast holders grant queue release",
+		script.Downgrade: "calls holders grant queue downgrade", script.ForceUnlock: "calls holders grant queue force_unlock",
+		script.Inspect: "calls holders grant queue inspect", script.Renew: "calls holders renew", script.Recount: "calls holders recount",
+		script.QuorumAcquire: "calls quorum_acquire", script.QuorumRenew: "calls quorum_renew", script.QuorumRelease: "calls quorum_release",
+	},
+}
+
+func eachRelease(t *testing.T, test func(t *testing.T, release string)) {
+	t.Parallel()
+	for release := range releases {
+		t.Run(release, func(t *testing.T) { test(t, release) })
+	}
+}
+
+// A releasedBackend makes a Client run an earlier release's scripts, and listen as that release did.
+type releasedBackend struct {
+	driver.Backend
+	first   bool
+	scripts map[*driver.Script]*driver.Script
+}
+
+func released(t testing.TB, release string, backend driver.Backend) driver.Backend {
+	b := releasedBackend{backend, release == "release1", map[*driver.Script]*driver.Script{}}
+	for present, files := range releases[release] {
 		var source []byte
 		for file := range strings.FieldsSeq(files) {
-			text, err := os.ReadFile("testdata/released/" + file + ".lua")
+			text, err := os.ReadFile("testdata/" + release + "/" + file + ".lua")
 			require.NoError(t, err)
 			source = append(source, text...)
 		}
@@ -47,7 +65,7 @@ func released(t testing.TB, backend driver.Backend) driver.Backend {
 
 func (b releasedBackend) Run(ctx context.Context, call driver.Call) (driver.Reply, error) {
 	withRedisson := len(call.Keys) == 7
-	if withRedisson && (call.Script == script.Release || call.Script == script.ForceUnlock) {
+	if b.first && withRedisson && (call.Script == script.Release || call.Script == script.ForceUnlock) {
 		call.Args = append(call.Args, keys.For(call.Keys[0]).RedissonChannel())
 	}
 	call.Script = b.scripts[call.Script]
@@ -56,7 +74,10 @@ func (b releasedBackend) Run(ctx context.Context, call driver.Call) (driver.Repl
 
 func (b releasedBackend) Subscribe(ctx context.Context, channel string, sharded bool) (driver.Subscription, error) {
 	sub, err := b.Backend.Subscribe(ctx, channel, sharded)
-	return releasedSubscription{sub}, err
+	if b.first {
+		sub = releasedSubscription{sub}
+	}
+	return sub, err
 }
 
 type releasedSubscription struct{ driver.Subscription }
@@ -68,13 +89,15 @@ func (s releasedSubscription) Add(channel string) error {
 	return s.Subscription.Add(channel)
 }
 
-func oldPeer(w *testbed.World, opts ...dlock.Option) *testbed.Peer {
-	return w.PeerOn(released(w, w.Backend()), opts...)
+func oldPeer(w *testbed.World, release string, opts ...dlock.Option) *testbed.Peer {
+	return w.PeerOn(released(w, release, w.Backend()), opts...)
 }
 
-func TestOldAndNewProcessesTakeTurnsInOneQueue(t *testing.T) {
+func TestOldAndNewProcessesTakeTurnsInOneQueue(t *testing.T) { eachRelease(t, takeTurnsInOneQueue) }
+
+func takeTurnsInOneQueue(t *testing.T, release string) {
 	testbed.Each(t, func(w *testbed.World) {
-		before, after := oldPeer(w, rareHeartbeats), w.Peer(rareHeartbeats)
+		before, after := oldPeer(w, release, rareHeartbeats), w.Peer(rareHeartbeats)
 		hold := w.Must(before.Mutex(testbed.Name).Lock(w.Context()))
 		var calls []*testbed.Call
 		for _, p := range []*testbed.Peer{after, before, before, after, after, before} {
@@ -95,9 +118,11 @@ func TestOldAndNewProcessesTakeTurnsInOneQueue(t *testing.T) {
 	})
 }
 
-func TestOldProcessesRespectWhatOnlyNewOnesStore(t *testing.T) {
+func TestOldProcessesRespectWhatNewOnesStore(t *testing.T) { eachRelease(t, respectWhatIsStored) }
+
+func respectWhatIsStored(t *testing.T, release string) {
 	testbed.Run(t, func(w *testbed.World) {
-		before, after := oldPeer(w), w.Peer()
+		before, after := oldPeer(w, release), w.Peer()
 		w.Unlock(w.Must(after.MultiMutex("a", "b").Lock(w.Context(), dlock.WithMinHold(2*time.Second))))
 		w.Busy(before.Mutex("a"))
 		w.Go(before.Mutex("b").Lock).Enters(2 * time.Second)
@@ -111,15 +136,20 @@ func TestOldProcessesRespectWhatOnlyNewOnesStore(t *testing.T) {
 		w.Settle()
 		w.Unlock(hold)
 		second := w.Go(before.Lock)
+		if release != "release1" { // which never skips a waiter
+			first, second = second, first
+		}
 		w.Unlock(first.Enters(testbed.Lease / 3))
-		second.Enters(0)
+		second.Enters(testbed.Lease / 3)
 	})
 }
 
-func TestOldAndNewQuorumsExcludeAndWakeEachOther(t *testing.T) {
+func TestOldAndNewQuorumsExcludeAndWakeEachOther(t *testing.T) { eachRelease(t, shareAQuorum) }
+
+func shareAQuorum(t *testing.T, release string) {
 	simulateQuorum(t, 3, func(e *quorumWorld) {
 		before, after := e.process(), e.process()
-		before.each(func(link *testbed.Link) { link.Backend = released(e, link.Backend) })
+		before.each(func(link *testbed.Link) { link.Backend = released(e, release, link.Backend) })
 		hold := e.Must(before.Lock(e.Context(), dlock.WithFence()))
 		for _, next := range []*process{after, before} {
 			call := e.Go(next.Lock, dlock.WithFence())

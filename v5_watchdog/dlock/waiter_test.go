@@ -3,11 +3,14 @@ package dlock_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/alicebob/miniredis/v2/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -52,6 +55,42 @@ func TestHandOffCostsTwoCommandsAndWakesOneWaiter(t *testing.T) {
 		w.Unlock(second.Enters(0))
 		again.Enters(0)
 		assert.Len(w, b.Link.Calls(nil), before+2, "one release, and one request to queue")
+	})
+}
+
+// docs/dlock/speed.md says what each of these is for.
+func TestCommandsThatTheScriptsRun(t *testing.T) {
+	testbed.Simulate(t, func(w *testbed.World) {
+		a := w.Peer(rareHeartbeats)
+		hold := w.Must(a.Lock(w.Context()))
+		first := w.Queue(a.Lock) // it subscribes
+
+		var mu sync.Mutex
+		var commands []string
+		w.Mini.Server().SetPreHook(func(_ *server.Peer, command string, _ ...string) bool {
+			mu.Lock()
+			defer mu.Unlock()
+			commands = append(commands, command)
+			return false
+		})
+		ran := func() string {
+			synctest.Wait()
+			mu.Lock()
+			defer mu.Unlock()
+			defer func() { commands = nil }()
+			return strings.Join(commands, " ")
+		}
+
+		w.Unlock(w.Must(a.Mutex("free").Lock(w.Context())))
+		ran() // the release is loaded
+		w.Unlock(w.Must(a.Mutex("free").Lock(w.Context())))
+		assert.Equal(w, "EVALSHA EXISTS HSET PEXPIRE EVALSHA HKEYS LRANGE HDEL SET", ran())
+
+		w.Go(a.Lock)
+		assert.Equal(w, "EVALSHA EXISTS HEXISTS PTTL TIME PUBSUB HSETNX RPUSH PTTL", ran())
+		w.Unlock(hold)
+		first.Enters(0)
+		assert.Equal(w, "EVALSHA HKEYS LRANGE HMGET PUBSUB LPOP HDEL SET HSET PEXPIREAT HDEL PUBLISH", ran())
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/gomodule/redigo/redis"
@@ -11,17 +12,42 @@ import (
 
 // borrow returns a connection for giveBack, or fails by deadline.
 func (b *Backend) borrow(ctx context.Context, deadline time.Time) (redis.Conn, error) {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	if err := b.takeTurn(ctx); err != nil {
+	bounded := &lazyDeadline{parent: ctx, deadline: deadline}
+	defer bounded.stop()
+	if err := b.takeTurn(bounded); err != nil {
 		return nil, err
 	}
-	conn, err := b.get(ctx, deadline)
+	conn, err := b.get(bounded, deadline)
 	if err != nil {
 		b.endTurn()
 	}
 	return conn, err
 }
+
+// A lazyDeadline is [context.WithDeadline], made at its first use. Most calls find
+// an idle connection without using it, and so save a timer.
+type lazyDeadline struct {
+	parent   context.Context
+	deadline time.Time
+	once     sync.Once
+	made     context.Context
+	cancel   context.CancelFunc
+}
+
+func (c *lazyDeadline) get() context.Context {
+	c.once.Do(func() { c.made, c.cancel = context.WithDeadline(c.parent, c.deadline) })
+	return c.made
+}
+
+func (c *lazyDeadline) stop() {
+	c.once.Do(func() { c.made, c.cancel = expired, func() {} })
+	c.cancel()
+}
+
+func (c *lazyDeadline) Deadline() (time.Time, bool) { return c.get().Deadline() }
+func (c *lazyDeadline) Done() <-chan struct{}       { return c.get().Done() }
+func (c *lazyDeadline) Err() error                  { return c.get().Err() }
+func (c *lazyDeadline) Value(key any) any           { return c.get().Value(key) }
 
 func (b *Backend) giveBack(conn redis.Conn) {
 	conn.Close()

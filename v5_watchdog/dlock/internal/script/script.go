@@ -1,7 +1,7 @@
 // Package script holds dlock's Lua. Each script lists its keys, arguments and
 // reply on top. calls.lua, holders.lua, grant.lua and queue.lua are libraries,
 // put before the scripts that use them. The two that run for every lock have a fast
-// path before that, for speed alone: they work the same without it.
+// path before that, for speed alone: a test holds them to the same result without it.
 package script
 
 import (

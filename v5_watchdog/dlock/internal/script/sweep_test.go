@@ -1,0 +1,5 @@
+//go:build sweep
+
+package script
+
+func init() { states = 2000 }
