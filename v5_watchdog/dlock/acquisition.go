@@ -15,14 +15,10 @@ import (
 type acquisition struct {
 	grant
 	mutex *Mutex
-
-	// The watchdog's, under its mutex.
-	due   time.Time
-	index int // in its heap, or -1
 }
 
 func newAcquisition(m *Mutex, owner string, lock lockConfig) *acquisition {
-	a := &acquisition{mutex: m, index: -1}
+	a := &acquisition{mutex: m}
 	a.grant = grant{base: m.client.base, name: m.name, owner: owner, lock: lock, store: a}
 	return a
 }

@@ -52,7 +52,7 @@ func newClient(backend driver.Backend, cfg config) *Client {
 		return backend.Close()
 	})
 	c.dispatcher = newDispatcher(c)
-	c.watchdog = &watchdog{client: c}
+	c.watchdog = &watchdog{client: c, due: map[*acquisition]time.Time{}}
 	return c
 }
 

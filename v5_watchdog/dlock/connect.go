@@ -16,11 +16,6 @@ import (
 	"github.com/lockrace/lockrace/v5_watchdog/dlock/internal/sentinel"
 )
 
-const (
-	defaultPoolSize    = 16
-	defaultHealthCheck = 30 * time.Second
-)
-
 // New returns a Client that borrows connections from pool, which stays the
 // caller's to close. It sends nothing yet.
 //
@@ -89,8 +84,7 @@ func openBackend(target redisurl.Target, cfg *config) driver.Backend {
 	if target.TLS && dialer.TLS == nil {
 		dialer.TLS = &tls.Config{}
 	}
-	size := cmp.Or(conn.poolSize, defaultPoolSize)
-	pool := &redis.Pool{MaxActive: size, MaxIdle: size}
+	pool := &redis.Pool{MaxActive: conn.poolSize, MaxIdle: conn.poolSize}
 	pool.DialContext = func(ctx context.Context) (redis.Conn, error) { return dialer.Dial(ctx, target.Addrs[0]) }
 	closeAll := pool.Close
 
@@ -113,7 +107,7 @@ func openBackend(target redisurl.Target, cfg *config) driver.Backend {
 	}
 
 	var backend *redigo.Backend
-	healthCheck := redigo.HealthCheck(cmp.Or(conn.healthCheck, defaultHealthCheck), cfg.timeout/4)
+	healthCheck := redigo.HealthCheck(conn.healthCheck, cfg.timeout/4)
 	pool.TestOnBorrowContext = func(ctx context.Context, c redis.Conn, lastUsed time.Time) error {
 		err := healthCheck(ctx, c, lastUsed)
 		if err != nil {

@@ -7,15 +7,14 @@ import (
 	"time"
 )
 
-// connectionConfig holds the options that only Open can honour. Zero values
-// stand for the defaults.
+// connectionConfig holds the options that only Open can honour.
 type connectionConfig struct {
 	lastSet string // the name of an option that was given, if any
 
 	poolSize         int
-	poolWait         time.Duration
-	dialTimeout      time.Duration
-	healthCheck      time.Duration // negative: off
+	poolWait         time.Duration // 0: that of a request
+	dialTimeout      time.Duration // 0: that of a request
+	healthCheck      time.Duration // 0: off
 	tls              *tls.Config
 	sentinelUser     string
 	sentinelPassword string
@@ -35,7 +34,7 @@ func (c *connectionConfig) refuse() error {
 func WithTimeout(d time.Duration) Option {
 	return func(cfg *config) error {
 		cfg.timeout = d
-		return checkTimeout("WithTimeout", d)
+		return atLeast(time.Millisecond, "WithTimeout", d)
 	}
 }
 
@@ -45,7 +44,7 @@ func WithTimeout(d time.Duration) Option {
 func WithDialTimeout(d time.Duration) Option {
 	return func(cfg *config) error {
 		cfg.connection.lastSet, cfg.connection.dialTimeout = "WithDialTimeout", d
-		return checkTimeout("WithDialTimeout", d)
+		return atLeast(time.Millisecond, "WithDialTimeout", d)
 	}
 }
 
@@ -67,7 +66,7 @@ func WithPoolSize(n int) Option {
 func WithPoolWait(d time.Duration) Option {
 	return func(cfg *config) error {
 		cfg.connection.lastSet, cfg.connection.poolWait = "WithPoolWait", d
-		return checkTimeout("WithPoolWait", d)
+		return atLeast(time.Millisecond, "WithPoolWait", d)
 	}
 }
 
@@ -77,10 +76,9 @@ func WithHealthCheck(idle time.Duration) Option {
 	return func(cfg *config) error {
 		cfg.connection.lastSet, cfg.connection.healthCheck = "WithHealthCheck", idle
 		if idle == 0 {
-			cfg.connection.healthCheck = -1
 			return nil
 		}
-		return checkTimeout("WithHealthCheck", idle)
+		return atLeast(time.Millisecond, "WithHealthCheck", idle)
 	}
 }
 
@@ -104,12 +102,4 @@ func WithSentinelAuth(user, password string) Option {
 		cfg.connection.sentinelUser, cfg.connection.sentinelPassword = user, password
 		return nil
 	}
-}
-
-// checkTimeout refuses what is surely a mistake, such as a bare 5.
-func checkTimeout(option string, d time.Duration) error {
-	if d < time.Millisecond {
-		return fmt.Errorf("dlock: %s: %v is below the minimum of 1ms", option, d)
-	}
-	return nil
 }

@@ -36,13 +36,9 @@ func (event Event) log(logger *slog.Logger) {
 	if event.Err != nil && event.Kind != EventWaited {
 		level = slog.LevelWarn
 	}
-	ctx := context.Background()
-	if !logger.Enabled(ctx, level) {
-		return
-	}
 	attrs := []slog.Attr{slog.String("lock", event.Name), slog.Duration("duration", event.Duration)}
 	if event.Err != nil {
 		attrs = append(attrs, slog.Any("error", event.Err))
 	}
-	logger.LogAttrs(ctx, level, "dlock: "+string(event.Kind), attrs...)
+	logger.LogAttrs(context.Background(), level, "dlock: "+string(event.Kind), attrs...)
 }

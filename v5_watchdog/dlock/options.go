@@ -9,9 +9,7 @@ import (
 
 const (
 	defaultLease = 30 * time.Second
-
-	// minLease refuses what is surely a mistake, such as a bare 30.
-	minLease = 10 * time.Millisecond
+	minLease     = 10 * time.Millisecond // release_fast.lua relies on it
 )
 
 // An Option configures a [Client].
@@ -31,7 +29,7 @@ type config struct {
 }
 
 func newConfig(opts []Option) (config, error) {
-	cfg := config{lease: defaultLease, reporter: new(reporter)}
+	cfg := config{lease: defaultLease, reporter: new(reporter), connection: connectionConfig{poolSize: 16, healthCheck: 30 * time.Second}}
 	for _, opt := range opts {
 		if err := opt(&cfg); err != nil {
 			return config{}, err
@@ -49,7 +47,7 @@ func newConfig(opts []Option) (config, error) {
 func WithWatchdog(lease time.Duration) Option {
 	return func(cfg *config) error {
 		cfg.lease = lease.Truncate(time.Millisecond)
-		return checkLease("WithWatchdog", lease)
+		return atLeast(minLease, "WithWatchdog", lease)
 	}
 }
 
@@ -97,11 +95,8 @@ func WithReplicas(n int, timeout time.Duration) Option {
 		if n < 0 {
 			return fmt.Errorf("dlock: WithReplicas: the number of replicas, %d, is negative", n)
 		}
-		if timeout < time.Millisecond {
-			return fmt.Errorf("dlock: WithReplicas: a timeout of %v is below the minimum of 1ms", timeout)
-		}
 		cfg.replicas, cfg.replicaTimeout = n, timeout
-		return nil
+		return atLeast(time.Millisecond, "WithReplicas", timeout)
 	}
 }
 
@@ -186,7 +181,7 @@ func WithWait(d time.Duration) LockOption {
 func WithLease(d time.Duration) LockOption {
 	return func(lock *lockConfig) error {
 		lock.lease, lock.renewed = d.Truncate(time.Millisecond), false
-		return checkLease("WithLease", d)
+		return atLeast(minLease, "WithLease", d)
 	}
 }
 
@@ -196,7 +191,7 @@ func WithLease(d time.Duration) LockOption {
 func WithMaxHold(d time.Duration) LockOption {
 	return func(lock *lockConfig) error {
 		lock.maxHold = d.Truncate(time.Millisecond)
-		return checkLease("WithMaxHold", d)
+		return atLeast(minLease, "WithMaxHold", d)
 	}
 }
 
@@ -210,7 +205,7 @@ func WithMaxHold(d time.Duration) LockOption {
 func WithMinHold(d time.Duration) LockOption {
 	return func(lock *lockConfig) error {
 		lock.minHold = d.Truncate(time.Millisecond)
-		return checkLease("WithMinHold", d)
+		return atLeast(minLease, "WithMinHold", d)
 	}
 }
 
@@ -223,9 +218,10 @@ func WithFence() LockOption {
 	}
 }
 
-func checkLease(option string, d time.Duration) error {
-	if d < minLease {
-		return fmt.Errorf("dlock: %s: %v is below the minimum of %v", option, d, minLease)
+// atLeast refuses a duration that is surely a mistake, such as a bare 30.
+func atLeast(minimum time.Duration, option string, d time.Duration) error {
+	if d < minimum {
+		return fmt.Errorf("dlock: %s: %v is below the minimum of %v", option, d, minimum)
 	}
 	return nil
 }

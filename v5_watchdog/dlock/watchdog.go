@@ -1,8 +1,9 @@
 package dlock
 
 import (
-	"container/heap"
+	"cmp"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,11 +25,11 @@ type watchdog struct {
 	client  *Client
 	sharded atomic.Bool // the server has refused keys of several slots in one script
 
-	mu           sync.Mutex
-	acquisitions byDue
-	timer        *time.Timer
-	firesAt      time.Time // zero if the timer is not running
-	stopped      bool
+	mu      sync.Mutex
+	due     map[*acquisition]time.Time // when to renew each
+	timer   *time.Timer
+	firesAt time.Time // zero if the timer is not running
+	stopped bool
 }
 
 func (d *watchdog) period() time.Duration { return d.client.cfg.lease / 3 }
@@ -37,13 +38,10 @@ func (d *watchdog) period() time.Duration { return d.client.cfg.lease / 3 }
 func (d *watchdog) add(a *acquisition, sent time.Time) bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.stopped {
-		return false
+	if !d.stopped {
+		d.schedule(a, sent.Add(d.period()))
 	}
-	a.due = sent.Add(d.period())
-	heap.Push(&d.acquisitions, a)
-	d.arm()
-	return true
+	return !d.stopped
 }
 
 // remove leaves the timer running: one idle tick is cheaper than setting it
@@ -51,9 +49,7 @@ func (d *watchdog) add(a *acquisition, sent time.Time) bool {
 func (d *watchdog) remove(a *acquisition) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if a.index >= 0 {
-		heap.Remove(&d.acquisitions, a.index)
-	}
+	delete(d.due, a)
 }
 
 // stop ends every hold.
@@ -63,20 +59,17 @@ func (d *watchdog) stop() {
 	if d.timer != nil {
 		d.timer.Stop()
 	}
-	acquisitions := slices.Clone(d.acquisitions)
+	acquisitions := slices.Collect(maps.Keys(d.due))
 	d.mu.Unlock()
 	for _, a := range acquisitions {
 		_ = a.lose(errAbandoned)
 	}
 }
 
-// arm makes the timer fire no later than the first acquisition is due. d.mu is held.
-func (d *watchdog) arm() {
-	if d.stopped || len(d.acquisitions) == 0 {
-		return
-	}
-	due := d.acquisitions[0].due
-	if !d.firesAt.IsZero() && !due.Before(d.firesAt) {
+// schedule sets a's next renewal, and makes the timer fire no later. d.mu is held.
+func (d *watchdog) schedule(a *acquisition, due time.Time) {
+	d.due[a] = due
+	if d.stopped || !d.firesAt.IsZero() && !due.Before(d.firesAt) {
 		return
 	}
 	d.firesAt = due
@@ -106,20 +99,22 @@ func (d *watchdog) renewAll(acquisitions []*acquisition) {
 }
 
 // takeDue returns the acquisitions that are due, and with them those that soon will
-// be. It puts them off for a lease; renew sets their real next turn.
-func (d *watchdog) takeDue() []*acquisition {
+// be, so it runs only some ten times in a period. It puts them off for a lease; renew
+// sets their real next turn.
+func (d *watchdog) takeDue() (taken []*acquisition) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	var due []*acquisition
-	for len(d.acquisitions) > 0 && d.acquisitions[0].due.Sub(now) <= d.period()/10 {
-		due = append(due, d.acquisitions[0])
-		d.acquisitions[0].due = now.Add(d.client.cfg.lease)
-		heap.Fix(&d.acquisitions, 0)
-	}
 	d.firesAt = time.Time{}
-	d.arm()
-	return due
+	for a, due := range d.due {
+		if due.Sub(now) <= d.period()/10 {
+			taken, due = append(taken, a), now.Add(d.client.cfg.lease)
+		}
+		d.schedule(a, due)
+	}
+	// So that the same holds make the same requests, whatever the map's order.
+	slices.SortFunc(taken, func(a, b *acquisition) int { return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.owner, b.owner)) })
+	return taken
 }
 
 // bySlot splits acquisitions into groups that one script may touch.
@@ -194,35 +189,8 @@ func (d *watchdog) reschedule(batch []*acquisition, due time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, a := range batch {
-		if a.index >= 0 {
-			a.due = due
-			heap.Fix(&d.acquisitions, a.index)
+		if _, watched := d.due[a]; watched {
+			d.schedule(a, due)
 		}
 	}
-	d.arm()
-}
-
-// byDue is a [heap.Interface] with the next acquisition to renew on top.
-type byDue []*acquisition
-
-func (h byDue) Len() int           { return len(h) }
-func (h byDue) Less(i, j int) bool { return h[i].due.Before(h[j].due) }
-
-func (h byDue) Swap(i, j int) {
-	h[i], h[j] = h[j], h[i]
-	h[i].index, h[j].index = i, j
-}
-
-func (h *byDue) Push(x any) {
-	a := x.(*acquisition)
-	a.index = len(*h)
-	*h = append(*h, a)
-}
-
-func (h *byDue) Pop() any {
-	last := len(*h) - 1
-	a := (*h)[last]
-	a.index = -1
-	*h = slices.Delete(*h, last, last+1)
-	return a
 }

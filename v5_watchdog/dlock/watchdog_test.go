@@ -197,10 +197,13 @@ func TestRenewalsAreBatched(t *testing.T) {
 	})
 }
 
+type posingAsCluster struct{ driver.Backend }
+
+func (posingAsCluster) Cluster() bool { return true }
+
 func TestEveryScriptStaysInOneClusterSlot(t *testing.T) {
 	testbed.Each(t, func(w *testbed.World) {
-		a := w.Peer()
-		a.Link.PoseAsCluster()
+		a := w.PeerOn(posingAsCluster{w.Backend()})
 		var holds []*dlock.Hold
 		for _, name := range []string{"a", "{a}:b", "a{}b", "a{b", "}a{"} {
 			holds = append(holds, w.Must(a.Locker(name)(w.Context())))

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -29,57 +30,54 @@ var (
 
 const page = "../../../docs/dlock/speed.md"
 
-// A contestant that has used up turnLimit sits out a workload's further rounds,
-// unless it is close enough to dlock to be the fastest peer.
-const turnLimit = 2 * time.Second
+// A peer that has used up turnLimit sits out a workload's further rounds, if it
+// takes over three times as long as dlock.
+const turnLimit = 3 * time.Second
 
-// BenchmarkPeers runs everything once, whatever b.N is, and reports as tables.
+// BenchmarkPeers runs everything once, whatever b.N is, and reports as a table.
 func BenchmarkPeers(b *testing.B) {
 	server := redistest.Start(b)
-	addr, machine := server.Addr(), describeMachine(b, server)
-	var summary, tables bytes.Buffer // printed at the end, clear of the testing package's own lines
-	compare := func(title string, r results, col column) {
-		peer := r.best(col)
-		fmt.Fprintf(&summary, "| %s: %s | %.2f x | %s |\n", title, col.title, r.ratio(ours, peer, col), peer)
+	var figures bytes.Buffer // printed at the end, clear of the testing package's own lines
+	fmt.Fprintf(&figures, "## Figures\n\n%s\n\n| case | figure | dlock |", describeMachine(b, server))
+
+	redisson := startRedisson(b, server.Addr())
+	warmUpJVM(b, redisson, server.Addr())
+	all := append(slices.Clone(goContestants), redisson)
+	for _, peer := range all[1:] {
+		fmt.Fprintf(&figures, " ÷ %s |", peer.name)
 	}
-	race := func(title string, load workload, rounds int, rivalry float64, columns ...column) {
+	fmt.Fprintf(&figures, "\n|---|---|%s\n", strings.Repeat("--:|", len(all)))
+
+	race := func(title string, contestants []contestant, load workload, rounds int, columns ...column) {
 		b.Run(title, func(b *testing.B) {
 			var r results
 			for b.Loop() {
-				r = interleave(b, addr, load, rounds, rivalry)
+				r = interleave(b, server.Addr(), contestants, load, rounds)
 			}
-			r.print(&tables, title, columns)
-			compare(title, r, columns[0])
-			if load.workers > 2 {
-				compare(title, r, worstWait)
+			for _, col := range columns {
+				r.printRow(&figures, title, col, all[1:])
+				title = ""
 			}
 		})
 	}
-
-	contended := []column{wallTime, commands, serverEach, medianWait, worstWait}
-	distant := increments(10, 10)
-	distant.delay = time.Millisecond
-	race("Uncontended", alone(500), 3**rounds, 1.5, timeEach, commands, serverEach)
-	race("10 workers x 100", increments(10, 100), 2**rounds+1, 1.5, contended...)
-	race("10 workers x 10, 1 ms away", distant, *rounds, 1.5, contended...)
-	race("100 workers x 20", increments(100, 20), *rounds, 3, contended...)
-	race("Unlock to a blocked waiter's return", handOffs(10), *rounds, 1.5, medianWait, worstWait)
+	race("1 worker x 1,000, no work", all, workload{workers: 1, cycles: 1000}, 3**rounds, wallTime, serverEach)
+	race("10 workers x 100", all, workload{workers: 10, cycles: 100, increment: true}, 2**rounds+1, wallTime, serverEach, medianWait, worstWait)
+	race("10 workers x 10, 1 ms away", goContestants, workload{workers: 10, cycles: 10, increment: true, delay: time.Millisecond}, *rounds, wallTime, worstWait)
+	race("100 workers x 20", all, workload{workers: 100, cycles: 20, increment: true}, *rounds, wallTime, worstWait)
 	b.Run("10,000 held locks", func(b *testing.B) {
 		var many held
 		for b.Loop() {
-			many = holdMany(b, addr, 10_000, time.Second)
+			many = holdMany(b, server.Addr(), 10_000, time.Second)
 		}
-		fmt.Fprintf(&tables, "### 10,000 held locks\n\n| lost in 10 leases | renewals per command | memory each |\n|--:|--:|--:|\n| %d | %d | %d B |\n\n",
+		fmt.Fprintf(&figures, "\nOne Client held 10,000 locks for ten leases of 1 s. It lost %d, renewed %d with each command, and used %d bytes for each.\n\n",
 			many.lost, many.renewals/many.commands, many.bytesEach)
 	})
 
-	figures := fmt.Sprintf("## Figures\n\n%s\n\n| case | dlock against the best peer; less is better | that peer |\n|---|--:|---|\n%s\n%s",
-		machine, &summary, &tables)
-	fmt.Print("\n", figures)
+	fmt.Print("\n", &figures)
 	if *update && !b.Failed() {
 		text, err := os.ReadFile(page)
 		require.NoError(b, err)
-		text = regexp.MustCompile(`(?s)## Figures\n.*?\n## `).ReplaceAllLiteral(text, []byte(figures+"## "))
+		text = regexp.MustCompile(`(?s)## Figures\n.*?\n## `).ReplaceAllLiteral(text, []byte(figures.String()+"## "))
 		require.NoError(b, os.WriteFile(page, text, 0o644))
 	}
 }
@@ -96,20 +94,22 @@ func describeMachine(tb testing.TB, server *redistest.Server) string {
 	return text
 }
 
-// interleave lets the contestants take turns, so that the machine's moods hit all
-// alike. One that takes less than rivalry times as long as dlock never sits out.
-func interleave(tb testing.TB, addr string, load workload, rounds int, rivalry float64) results {
+// interleave lets the contestants take turns, so that a busy spell of the machine hits all alike.
+func interleave(tb testing.TB, addr string, contestants []contestant, load workload, rounds int) results {
 	r, spent := results{}, map[string]time.Duration{}
+	for _, c := range contestants {
+		r[c.name] = nil
+	}
 	for round := range rounds {
 		first := round % len(contestants)
 		for _, c := range slices.Concat(contestants[first:], contestants[:first]) {
-			rival := c.name == ours || r.ratio(c.name, ours, wallTime) < rivalry
+			rival := c.name == ours || r.ratio(c.name, ours, wallTime) < 3
 			if spent[c.name] > turnLimit && !rival {
 				continue
 			}
 			runtime.GC()
 			began := time.Now()
-			s, err := measure(addr, c, load)
+			s, err := c.measure(addr, load)
 			spent[c.name] += time.Since(began)
 			if errors.Is(err, errTooSlow) && c.name != ours {
 				continue

@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
-	"errors"
 	"net"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,32 +31,20 @@ type locker struct {
 	close func()
 }
 
-// A contestant makes lockers that contend for the arena's lock.
+// A contestant is a lock that can run a workload.
 type contestant struct {
-	name string
-	join func(*arena) (locker, error)
+	name    string
+	measure func(addr string, load workload) (sample, error)
 }
 
-const (
-	ours = "dlock"
+const ours = "dlock"
 
-	// Neither of these is a lock that a service could use. They show what the work
-	// costs by itself, and what fairness does.
-	floor     = "sync.Mutex"
-	fairFloor = "BLPOP on one token"
-)
-
-var contestants = []contestant{
-	{ours, joinDlock},
-	{"redsync", joinRedsync()},
-	{"redsync, 10 ms retry", joinRedsync(redsync.WithRetryDelay(retry))},
-	{"redislock", joinRedislock(redislock.NoRetry())},
-	{"redislock, 10 ms retry", joinRedislock(redislock.LinearBackoff(retry))},
-	{"rueidislock", joinRueidis(0)},
-	{"rueidislock, KeyMajority 1", joinRueidis(1)},
-	{"SET NX + script, 10 ms retry", joinBare},
-	{fairFloor, joinToken},
-	{floor, joinLocal},
+var goContestants = []contestant{
+	{ours, inGo(joinDlock)},
+	{"redsync", inGo(joinRedsync)},
+	{"redislock", inGo(joinRedislock)},
+	{"bare SET NX", inGo(joinBare)},
+	{"rueidislock", inGo(joinRueidis)},
 }
 
 // An arena is one lock on one server, and a count of the commands sent for it.
@@ -66,8 +52,6 @@ type arena struct {
 	addr, name string
 	delay      time.Duration // of each request, as if over a network
 	commands   atomic.Int64
-	local      sync.Mutex
-	token      sync.Once
 }
 
 func (a *arena) dial(ctx context.Context, network, addr string) (net.Conn, error) {
@@ -114,64 +98,53 @@ func joinDlock(a *arena) (locker, error) {
 	}, nil
 }
 
-func joinRedsync(opts ...redsync.Option) func(*arena) (locker, error) {
-	return func(a *arena) (locker, error) {
-		pool := a.pool()
-		mutex := redsync.New(redsyncredigo.NewPool(pool)).NewMutex(a.name, opts...)
-		return locker{
-			lock: func(ctx context.Context) (func() error, error) {
-				for mutex.LockContext(ctx) != nil { // it gives up after 32 tries
-					if ctx.Err() != nil {
-						return nil, ctx.Err()
-					}
+func joinRedsync(a *arena) (locker, error) {
+	pool := a.pool()
+	mutex := redsync.New(redsyncredigo.NewPool(pool)).NewMutex(a.name, redsync.WithRetryDelay(retry))
+	return locker{
+		lock: func(ctx context.Context) (func() error, error) {
+			for mutex.LockContext(ctx) != nil { // it gives up after 32 tries
+				if ctx.Err() != nil {
+					return nil, ctx.Err()
 				}
-				return func() error { _, err := mutex.UnlockContext(ctx); return err }, nil
-			},
-			close: func() { pool.Close() },
-		}, nil
-	}
+			}
+			return func() error { _, err := mutex.UnlockContext(ctx); return err }, nil
+		},
+		close: func() { pool.Close() },
+	}, nil
 }
 
-func joinRedislock(strategy redislock.RetryStrategy) func(*arena) (locker, error) {
-	return func(a *arena) (locker, error) {
-		client := goredis.NewClient(&goredis.Options{Addr: a.addr, Dialer: a.dial})
-		locks, opts := redislock.New(client), &redislock.Options{RetryStrategy: strategy}
-		return locker{
-			lock: func(ctx context.Context) (func() error, error) {
-				for { // by default it tries once
-					lock, err := locks.Obtain(ctx, a.name, lease, opts)
-					if !errors.Is(err, redislock.ErrNotObtained) || ctx.Err() != nil {
-						return func() error { return lock.Release(ctx) }, err
-					}
-				}
-			},
-			close: func() { client.Close() },
-		}, nil
-	}
+func joinRedislock(a *arena) (locker, error) {
+	client := goredis.NewClient(&goredis.Options{Addr: a.addr, Dialer: a.dial})
+	locks, opts := redislock.New(client), &redislock.Options{RetryStrategy: redislock.LinearBackoff(retry)}
+	return locker{
+		lock: func(ctx context.Context) (func() error, error) {
+			lock, err := locks.Obtain(ctx, a.name, lease, opts)
+			return func() error { return lock.Release(ctx) }, err
+		},
+		close: func() { client.Close() },
+	}, nil
 }
 
-func joinRueidis(keyMajority int32) func(*arena) (locker, error) {
-	return func(a *arena) (locker, error) {
-		locks, err := rueidislock.NewLocker(rueidislock.LockerOption{
-			KeyMajority: keyMajority,
-			ClientOption: rueidis.ClientOption{
-				InitAddress: []string{a.addr},
-				DialCtxFn: func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
-					return a.dial(ctx, "tcp", addr)
-				},
+func joinRueidis(a *arena) (locker, error) {
+	locks, err := rueidislock.NewLocker(rueidislock.LockerOption{
+		ClientOption: rueidis.ClientOption{
+			InitAddress: []string{a.addr},
+			DialCtxFn: func(ctx context.Context, addr string, _ *net.Dialer, _ *tls.Config) (net.Conn, error) {
+				return a.dial(ctx, "tcp", addr)
 			},
-		})
-		if err != nil {
-			return locker{}, err
-		}
-		return locker{
-			lock: func(ctx context.Context) (func() error, error) {
-				_, release, err := locks.WithContext(ctx, a.name)
-				return func() error { release(); return nil }, err
-			},
-			close: locks.Close,
-		}, nil
+		},
+	})
+	if err != nil {
+		return locker{}, err
 	}
+	return locker{
+		lock: func(ctx context.Context) (func() error, error) {
+			_, release, err := locks.WithContext(ctx, a.name)
+			return func() error { release(); return nil }, err
+		},
+		close: locks.Close,
+	}, nil
 }
 
 var bareRelease = redis.NewScript(1, `if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end`)
@@ -191,33 +164,5 @@ func joinBare(a *arena) (locker, error) {
 			return nil, ctx.Err()
 		},
 		close: func() { conn.Close() },
-	}, nil
-}
-
-// joinToken is the cheapest fair lock: Redis serves blocked clients in order. It
-// has no lease, so one crash or lost reply would stop it for good.
-func joinToken(a *arena) (locker, error) {
-	conn, err := redis.Dial("tcp", a.addr, redis.DialContextFunc(a.dial))
-	if err != nil {
-		return locker{}, err
-	}
-	unlock := func() error { _, err := conn.Do("RPUSH", a.name, "token"); return err }
-	a.token.Do(func() { err = unlock() })
-	return locker{
-		lock: func(context.Context) (func() error, error) {
-			_, err := redis.Strings(conn.Do("BLPOP", a.name, runLimit.Seconds()))
-			return unlock, err
-		},
-		close: func() { conn.Close() },
-	}, err
-}
-
-func joinLocal(a *arena) (locker, error) {
-	return locker{
-		lock: func(context.Context) (func() error, error) {
-			a.local.Lock()
-			return func() error { a.local.Unlock(); return nil }, nil
-		},
-		close: func() {},
 	}, nil
 }

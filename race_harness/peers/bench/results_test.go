@@ -6,10 +6,9 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 )
 
-// results are the finished runs of one workload, by contestant.
+// results are the finished runs of one workload, by contestant. One that never finished has none.
 type results map[string][]sample
 
 // A column is one figure of a run. Less is better.
@@ -19,11 +18,9 @@ type column struct {
 }
 
 var (
-	wallTime   = column{"wall time", "%.1f ms", func(s sample) float64 { return s.wall.Seconds() * 1e3 }}
-	timeEach   = column{"lock + unlock", "%.1f µs", func(s sample) float64 { return s.wall.Seconds() * 1e6 / float64(len(s.waits)) }}
-	commands   = column{"commands each", "%.2f", func(s sample) float64 { return float64(s.commands) / float64(len(s.waits)) }}
-	serverEach = column{"server CPU each", "%.0f µs", func(s sample) float64 { return s.serverCPU.Seconds() * 1e6 / float64(len(s.waits)) }}
-	medianWait = column{"median wait", "%.3f ms", func(s sample) float64 { return median(s.waits).Seconds() * 1e3 }}
+	wallTime   = column{"time", "%.1f ms", func(s sample) float64 { return s.wall.Seconds() * 1e3 }}
+	serverEach = column{"server CPU", "%.0f µs", func(s sample) float64 { return s.serverCPU.Seconds() * 1e6 / float64(len(s.waits)) }}
+	medianWait = column{"median wait", "%.2f ms", func(s sample) float64 { return median(s.waits).Seconds() * 1e3 }}
 	worstWait  = column{"worst wait", "%.1f ms", func(s sample) float64 { return slices.Max(s.waits).Seconds() * 1e3 }}
 )
 
@@ -55,33 +52,18 @@ func (r results) ratio(a, b string, col column) float64 {
 	return median(ratios)
 }
 
-// best names the Redis lock that does best against dlock.
-func (r results) best(col column) (name string) {
-	lowest := math.Inf(1)
-	for _, c := range contestants {
-		if figure := r.ratio(c.name, ours, col); c.name != ours && c.name != floor && c.name != fairFloor && figure < lowest {
-			name, lowest = c.name, figure
+// printRow prints dlock's figure, and its ratio to each peer's.
+func (r results) printRow(out io.Writer, title string, col column, peers []contestant) {
+	fmt.Fprintf(out, "| %s | %s | "+col.format+" |", title, col.title, r.median(ours, col))
+	for _, peer := range peers {
+		switch samples, entered := r[peer.name]; {
+		case !entered:
+			fmt.Fprint(out, " not run |")
+		case len(samples) == 0:
+			fmt.Fprintf(out, " over %v |", runLimit)
+		default:
+			fmt.Fprintf(out, " %.2f |", r.ratio(ours, peer.name, col))
 		}
-	}
-	return name
-}
-
-func (r results) print(out io.Writer, title string, columns []column) {
-	fmt.Fprintf(out, "### %s\n\n| lock | runs |", title)
-	for _, col := range columns {
-		fmt.Fprintf(out, " %s |", col.title)
-	}
-	fmt.Fprintf(out, "\n|---|%s\n", strings.Repeat("--:|", 1+len(columns)))
-	for _, c := range contestants {
-		fmt.Fprintf(out, "| %s | %d |", c.name, len(r[c.name]))
-		for _, col := range columns {
-			if len(r[c.name]) == 0 {
-				fmt.Fprintf(out, " over %v |", runLimit)
-			} else {
-				fmt.Fprintf(out, " "+col.format+" |", r.median(c.name, col))
-			}
-		}
-		fmt.Fprintln(out)
 	}
 	fmt.Fprintln(out)
 }

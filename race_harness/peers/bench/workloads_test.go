@@ -23,11 +23,11 @@ type sample struct {
 	serverCPU time.Duration
 }
 
-// A workload is what is timed, and how many workers it needs.
+// A workload has each of the workers lock and unlock, so many times.
 type workload struct {
-	workers int
-	delay   time.Duration // of each request
-	run     func(context.Context, []worker) ([]time.Duration, error)
+	workers, cycles int
+	increment       bool          // with GET and SET, while it has the lock
+	delay           time.Duration // of each request
 }
 
 // A worker has a lock client of its own, and a plain connection for its work.
@@ -42,12 +42,19 @@ const runLimit = 4 * time.Second
 
 var errTooSlow = errors.New("did not finish in time")
 
+func newName() string { return "bench:" + rand.Text()[:8] }
+
+// inGo measures the lockers that join makes.
+func inGo(join func(*arena) (locker, error)) func(string, workload) (sample, error) {
+	return func(addr string, load workload) (sample, error) { return measure(addr, join, load) }
+}
+
 // measure runs load once, on a fresh lock with fresh clients that it has warmed up.
-func measure(addr string, c contestant, load workload) (sample, error) {
-	a := &arena{addr: addr, name: "bench:" + rand.Text()[:8], delay: load.delay}
+func measure(addr string, join func(*arena) (locker, error), load workload) (sample, error) {
+	a := &arena{addr: addr, name: newName(), delay: load.delay}
 	var workers []worker
 	for range load.workers {
-		l, err := c.join(a)
+		l, err := join(a)
 		if err != nil {
 			return sample{}, err
 		}
@@ -64,16 +71,30 @@ func measure(addr string, c contestant, load workload) (sample, error) {
 		return sample{}, err
 	}
 	a.commands.Store(0)
-	cpuBefore, err := serverCPU(workers[0].store)
+	return load.observe(workers[0].store, a.name, func() (sample, error) {
+		began := time.Now()
+		waits, err := bounded(load.run, workers)
+		return sample{wall: time.Since(began), waits: waits, commands: a.commands.Load()}, err
+	})
+}
+
+// observe adds the server's CPU time to what run measures, and checks the counter of the lock called name.
+func (load workload) observe(conn redis.Conn, name string, run func() (sample, error)) (sample, error) {
+	cpuBefore, err := serverCPU(conn)
 	if err != nil {
 		return sample{}, err
 	}
-	began := time.Now()
-	waits, err := bounded(load.run, workers)
-	s := sample{wall: time.Since(began), waits: waits, commands: a.commands.Load()}
-	cpuAfter, cpuErr := serverCPU(workers[0].store)
+	s, err := run()
+	cpuAfter, cpuErr := serverCPU(conn)
 	s.serverCPU = cpuAfter - cpuBefore
-	return s, cmp.Or(err, cpuErr)
+	if err := cmp.Or(err, cpuErr); err != nil || !load.increment {
+		return s, err
+	}
+	total, err := redis.Int(conn.Do("GET", name+":counter"))
+	if want := load.workers * load.cycles; err == nil && total != want {
+		err = fmt.Errorf("the counter is %d after %d increments", total, want)
+	}
+	return s, err
 }
 
 var usedCPU = regexp.MustCompile(`used_cpu_(?:sys|user):([\d.]+)`)
@@ -148,26 +169,13 @@ func warmUp(ctx context.Context, workers []worker) ([]time.Duration, error) {
 	return together(workers, func(w worker) ([]time.Duration, error) { return w.cycle(ctx, 1, idle) })
 }
 
-// alone is one worker that locks and unlocks n times.
-func alone(n int) workload {
-	return workload{workers: 1, run: func(ctx context.Context, workers []worker) ([]time.Duration, error) {
-		return workers[0].cycle(ctx, n, idle)
-	}}
-}
-
-// increments has each of the workers do Lock, GET, SET, Unlock n times.
-func increments(count, n int) workload {
-	return workload{workers: count, run: func(ctx context.Context, workers []worker) ([]time.Duration, error) {
-		waits, err := together(workers, func(w worker) ([]time.Duration, error) { return w.cycle(ctx, n, w.increment) })
-		if err != nil {
-			return nil, err
+func (load workload) run(ctx context.Context, workers []worker) ([]time.Duration, error) {
+	return together(workers, func(w worker) ([]time.Duration, error) {
+		if load.increment {
+			return w.cycle(ctx, load.cycles, w.increment)
 		}
-		total, err := redis.Int(workers[0].store.Do("GET", workers[0].counter))
-		if err == nil && total != count*n {
-			err = fmt.Errorf("the counter is %d after %d increments", total, count*n)
-		}
-		return waits, err
-	}}
+		return w.cycle(ctx, load.cycles, idle)
+	})
 }
 
 func (w worker) increment() error {
@@ -176,31 +184,4 @@ func (w worker) increment() error {
 		_, err = w.store.Do("SET", w.counter, n+1)
 	}
 	return err
-}
-
-// handOffs times, n times, from the call of Unlock to the return of a blocked Lock.
-func handOffs(n int) workload {
-	return workload{workers: 2, run: func(ctx context.Context, workers []worker) ([]time.Duration, error) {
-		delays := make([]time.Duration, n)
-		for i := range delays {
-			unlock, err := workers[0].lock(ctx)
-			if err != nil {
-				return nil, err
-			}
-			var entered time.Time
-			var waiter errgroup.Group
-			waiter.Go(func() error {
-				_, err := workers[1].cycle(ctx, 1, func() error { entered = time.Now(); return nil })
-				return err
-			})
-			// The release falls at a different point of a poller's period each time.
-			time.Sleep(3*time.Millisecond + retry*time.Duration(i)/time.Duration(n))
-			released := time.Now()
-			if err := errors.Join(unlock(), waiter.Wait()); err != nil {
-				return nil, err
-			}
-			delays[i] = entered.Sub(released)
-		}
-		return delays, nil
-	}}
 }

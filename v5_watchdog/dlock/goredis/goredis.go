@@ -67,10 +67,10 @@ func (b *backend) Run(ctx context.Context, call driver.Call) (driver.Reply, erro
 		} else {
 			reply, err = eval(ctx, b.client.Process, call)
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			err = b.checkEviction(ctx, call) // go-redis may have reconnected for this very request
 		}
-		return b.checkEviction(ctx, call) // go-redis may have reconnected for this very request
+		return err
 	})
 	if err != nil {
 		return driver.Reply{}, b.failed(err)

@@ -180,27 +180,24 @@ func (b *Backend) run(ctx context.Context, conn redis.Conn, call driver.Call, de
 		b.hadScript.Store(true)
 	}
 
-	if reply.Values, err = appendValues(nil, result); err == nil && call.Replicas > 0 {
+	if reply.Values, err = values(result); err == nil && call.Replicas > 0 {
 		reply.Replicas, err = redis.Int(do("WAIT", call.Replicas, call.ReplicaTimeout.Milliseconds()))
 	}
 	return reply, err
 }
 
-func appendValues(values []string, result any) (_ []string, err error) {
-	switch result := result.(type) {
-	case int64:
-		return append(values, strconv.FormatInt(result, 10)), nil
-	case []any:
-		for _, element := range result {
-			if values, err = appendValues(values, element); err != nil {
-				return nil, err
-			}
-		}
-		return values, nil
-	default:
-		text, err := redis.String(result, nil)
-		return append(values, text), err
+// values returns a script's result as [driver.Reply] has it.
+func values(result any) ([]string, error) {
+	list, isList := result.([]any)
+	if !isList {
+		list = []any{result}
 	}
+	for i, value := range list {
+		if n, ok := value.(int64); ok {
+			list[i] = strconv.FormatInt(n, 10)
+		}
+	}
+	return redis.Strings(list, nil)
 }
 
 // translate makes an error reply a [driver.Error].

@@ -88,7 +88,6 @@ type Link struct {
 	deaf           bool
 	messageDelay   time.Duration
 	subscribeDelay time.Duration
-	cluster        bool
 	open           map[*subscription]bool
 	opened         int
 }
@@ -126,9 +125,6 @@ func (l *Link) DelayMessages(d time.Duration) { l.locked(func() { l.messageDelay
 
 // DelaySubscribe makes subscribing take d.
 func (l *Link) DelaySubscribe(d time.Duration) { l.locked(func() { l.subscribeDelay = d }) }
-
-// PoseAsCluster makes Cluster report true.
-func (l *Link) PoseAsCluster() { l.locked(func() { l.cluster = true }) }
 
 // CutSubscriptions breaks the open subscriptions.
 func (l *Link) CutSubscriptions() {
@@ -173,12 +169,6 @@ func (l *Link) Calls(script *driver.Script) (calls []driver.Call) {
 func (l *Link) Subscriptions() (open, ever int) {
 	l.locked(func() { open, ever = len(l.open), l.opened })
 	return open, ever
-}
-
-// Cluster implements [driver.Backend].
-func (l *Link) Cluster() (cluster bool) {
-	l.locked(func() { cluster = l.cluster })
-	return cluster
 }
 
 // Run implements [driver.Backend].
