@@ -62,6 +62,9 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 		const screenful = 14
 		t.Story, _ = race.TellHistory(cfg.Lock.Name, h)
 		t.Story.Frames = t.Story.Frames[max(len(t.Story.Frames)-screenful, 0):]
+		if last := len(t.Story.Frames) - 1; last >= 0 && t.Story.Frames[last].Failure == "" { // its caption may take a wrong refusal for a right one
+			t.Story.Frames[last].Caption, t.Story.Frames[last].Mark = err.Error(), ""
+		}
 		t.Story.Lanes = slices.DeleteFunc(t.Story.Lanes, func(lane int) bool { return lane == int(e.c.id) && e.c.calls == nil })
 	}
 	return err

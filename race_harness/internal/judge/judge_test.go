@@ -28,14 +28,14 @@ var starters = []struct {
 	label, file string
 	reasons     []string
 }{
-	{"1", "1_atomic/lock.star", []string{"a crash at any moment", "SETNX lock 1 → 1", "✗ deadlock", "lock.star:4"}},
-	{"2", "2_owner/lock.star", []string{"a slow holder", "DEL lock → 1", "that was B's lock", "lock.star:9"}},
-	{"3", "3_release/lock.star", []string{"a stall at any moment", "GET lock → <A>", "that was B's lock", "lock.star:12"}},
-	{"4", "4_watchdog/lock.star", []string{"work may take 1.5 leases", "(lock expires)", "✗ lost update"}},
-	{"5", "5_fence/store.star", []string{"a paused holder", "is cut off", "✗ lost update"}},
-	{"a", "review_a/lock.star", []string{"a crash at any moment", "EVAL acquire", "✗ deadlock"}},
-	{"b", "review_b/lock.star", []string{"a lost reply", "PEXPIRE lock 1000 → 1", "✗ lost update", "lock.star:12"}},
-	{"c", "review_c/lock.star", []string{"a stall at any moment", "DEL lock → 1", "that was B's lock", "lock.star:14"}},
+	{"1", "1_atomic/answer.star", []string{"a crash at any moment", "SETNX lock 1 → 1", "✗ deadlock", "lock.star:4"}},
+	{"2", "2_owner/answer.star", []string{"a slow holder", "DEL lock → 1", "that was B's lock", "lock.star:9"}},
+	{"3", "3_release/answer.star", []string{"a stall at any moment", "GET lock → <A>", "that was B's lock", "lock.star:12"}},
+	{"4", "4_watchdog/answer.star", []string{"work may take 1.5 leases", "(lock expires)", "✗ lost update"}},
+	{"5", "5_fence/answer.star", []string{"a paused holder", "is cut off", "✗ lost update"}},
+	{"a", "review_a/answer.star", []string{"a crash at any moment", "EVAL acquire", "✗ deadlock"}},
+	{"b", "review_b/answer.star", []string{"a lost reply", "PEXPIRE lock 1000 → 1", "✗ lost update", "lock.star:12"}},
+	{"c", "review_c/answer.star", []string{"a stall at any moment", "DEL lock → 1", "that was B's lock", "lock.star:14"}},
 }
 
 func read(t *testing.T, file string) string {

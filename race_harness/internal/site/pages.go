@@ -102,6 +102,8 @@ func buildPages(ctx context.Context, run sim.Runner, checkout fs.FS) (Files, []s
 func pathOf(source string) string {
 	name, inDocs := strings.CutPrefix(source, "docs/")
 	switch {
+	case exerciseTask.MatchString(source):
+		return exerciseTask.ReplaceAllString(source, "exercise-$1$2.html")
 	case inDocs && isPicture(name):
 		return name
 	case isPicture(name):
@@ -137,6 +139,8 @@ func (b *builder) add(source string) error {
 	case isPicture(source):
 		b.files[p.Path] = text
 		return nil
+	case exerciseTask.MatchString(source):
+		err = errors.Join(b.markdown(p, source, text), b.exercise(p, source))
 	case path.Ext(source) == ".md":
 		err = b.markdown(p, source, text)
 	default:

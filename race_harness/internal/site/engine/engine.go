@@ -27,6 +27,7 @@ type Request struct {
 	Hint   *GameRequest `json:"hint,omitzero"`
 	Race   *RaceRequest `json:"race,omitzero"`
 	Search *string      `json:"search,omitzero"` // a script
+	Judge  *Answer      `json:"judge,omitzero"`
 }
 
 // A Response has the field that answers the Request, or an Error.
@@ -35,11 +36,13 @@ type Response struct {
 	Advice  *Advice  `json:"advice,omitzero"`
 	Outcome *Outcome `json:"outcome,omitzero"`
 	Found   *Found   `json:"found,omitzero"`
+	Solved  bool     `json:"solved,omitzero"`
 	Error   string   `json:"error,omitzero"`
 	Line    int      `json:"line,omitzero"` // of the script that the Error is in
 
-	// Schedules is how far a search has come. A Response that has it is not the last.
-	Schedules *int `json:"schedules,omitzero"`
+	// How far a search or a judge has come. A Response that has either is not the last.
+	Check     *Check `json:"check,omitzero"`
+	Schedules *int   `json:"schedules,omitzero"`
 }
 
 // Answer takes a Request and sends its Responses, all as JSON.
@@ -63,6 +66,8 @@ func (e *Engine) Answer(ctx context.Context, request []byte, send func(response 
 		out.Outcome, err = e.Race(ctx, *r.Race)
 	case r.Search != nil:
 		out.Found, err = e.Search(ctx, *r.Search, func(schedules int, f *Found) { respond(Response{Schedules: &schedules, Found: f}) })
+	case r.Judge != nil:
+		out.Solved, err = e.Judge(ctx, *r.Judge, func(c *Check) { respond(Response{Check: c}) })
 	default:
 		err = errors.New("the request asks for nothing")
 	}

@@ -60,8 +60,8 @@ export function createEngine() {
         worker.onmessage = ({data}) => {
           /** @type {Response} */
           const response = JSON.parse(data);
-          if (response.schedules === undefined) resolve(response);
-          else onProgress?.(response.schedules, response);
+          if (response.schedules === undefined && !response.check) resolve(response);
+          else onProgress?.(response.schedules ?? 0, response);
         };
         worker.postMessage(JSON.stringify(request));
       });

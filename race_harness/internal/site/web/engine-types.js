@@ -6,8 +6,8 @@
  * @typedef {{level?: string, lock?: string, script?: string}} Subject what a game is about: a level or, in free play, a lock or a script
  * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
- * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string}} Request
- * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, error?: string, line?: number, schedules?: number}} Response
+ * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string, judge?: {exercise: string, script: string}}} Request
+ * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, check?: Check, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
  *
  * @typedef {{actions?: string[], refusal?: string}} Advice
  * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
@@ -39,6 +39,7 @@
 
 /**
  * @typedef {{bugs: Bug[], complete: boolean, coverage: string}} Found
+ * @typedef {{name: string, note?: string, race?: Race}} Check
  * @typedef {{cause: string, words: string, line?: number, race: Race}} Bug
  * @typedef {{starts: Record<string, string>, table: {title: string, scenarios: {name: string, summary: string}[]}}} Playground
  */

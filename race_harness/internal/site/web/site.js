@@ -3,6 +3,7 @@
 import {drawPieces, highlight} from "./lib/highlight.js";
 import {themeButton} from "./lib/theme.js";
 import {createViewer} from "./lib/viewer.js";
+import {markSolvedExercises, startExercise} from "./exercise.js";
 import {startGlossary} from "./glossary.js";
 import {startLevel} from "./level.js";
 import {startPlayground} from "./playground.js";
@@ -54,9 +55,10 @@ addEventListener("DOMContentLoaded", () => {
   markCutBoxes();
   const game = document.querySelector(".game");
   if (game instanceof HTMLElement && game.parentElement) startLevel(game, dataIn(game.parentElement));
-  for (const page of document.querySelectorAll(".playground")) startPlayground(page, dataIn(page));
+  for (const page of document.querySelectorAll(".playground")) (page.matches(".exercise") ? startExercise : startPlayground)(page, dataIn(page));
   showProgress();
 });
 
 // Back may bring a page out of the browser's cache, and a level may be done since.
 addEventListener("pageshow", showProgress);
+addEventListener("pageshow", markSolvedExercises);
