@@ -84,7 +84,7 @@ func TestAFaultThatNeverStruckIsNotTried(t *testing.T) {
 
 func TestAStorySaysWhatElseIsOdd(t *testing.T) {
 	for want, v := range map[string]locktest.Verdict{
-		"Unlock failed, with no fault to blame": locktest.Run(t, "calm", plain.with("DEL", "DLE").new, small...),
+		"Unlock failed, with no fault to blame": locktest.Run(t, "calm", plain.with(`redis.call("DEL", KEYS[1])`, `redis.call("DEL", KEYS[1]) and redis.call("DLE")`).new, small...),
 		"something else has changed it":         locktest.Run(t, "calm", plain.with(`redis.call("DEL", KEYS[1])`, `redis.call("INCR", "test") and redis.call("DEL", KEYS[1])`).new, small...),
 		"all work takes 20ms":                   locktest.Run(t, "slow-work", plain.new, append(small, locktest.WithWork(20*time.Millisecond))...),
 	} {

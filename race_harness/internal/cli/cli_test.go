@@ -92,10 +92,10 @@ func TestJSONNames(t *testing.T) {
 		"foreign_deletes": 0, "overlaps": 1, "failed_unlocks": 1, "deadlocked": false, "simulated_ms": 0,
 		"tried": true, "causes": ["paused-holder"]}]}`,
 		regexp.MustCompile(`_ms": 1\d{3}\b`).ReplaceAllString(output(t, "run v4 pause --json --workers 2 --increments 1"), `_ms": 0`))
-	assert.JSONEq(t, `{"schedules": 0, "complete": true, "reasons": [], "sampled": false,
-		"findings": [{"kind": "deadlock", "schedule": "s2:v1-bare:2x1:1s:2Ca100:1b6f294e", "replays": true, "causes": ["no-expiry"]}]}`,
-		regexp.MustCompile(`"schedules": [1-9]\d*`).ReplaceAllString(output(t, "explore v1-bare --json --fault-kinds crash"), `"schedules": 0`))
-	assert.Contains(t, output(t, "explore v4 --json --faults 0"), `"findings": []`)
+	const deadlock = `{"kind": "deadlock", "schedule": "s2:v1-bare:2x1:1s:2Ca100:1b6f294e", "replays": true, "causes": ["no-expiry"], "story": 0}`
+	assert.JSONEq(t, `{"schedules": 0, "complete": true, "reasons": [], "sampled": false, "findings": [`+deadlock+`], "bugs": [`+deadlock+`]}`,
+		regexp.MustCompile(`("schedules": )[1-9]\d*|("story": )".*✗ deadlock.*"`).ReplaceAllString(output(t, "explore v1-bare --json --fault-kinds crash"), `${1}${2}0`))
+	assert.Regexp(t, `"findings": \[\],\s+"bugs": \[\]`, output(t, "explore v4 --json --faults 0"))
 }
 
 func TestWaybillsAreDuplicatedByLocksButNotByINCR(t *testing.T) {
@@ -164,8 +164,8 @@ func TestInterruption(t *testing.T) {
 
 func TestAFaultThatNeverStruckIsNotTried(t *testing.T) {
 	const alone = " --workers 1 --increments 1"
-	assert.Regexp(t, `(?m)^v4 +ok +ok +ok +not +ok .*\n +tried$`, output(t, alone))
-	assert.Regexp(t, `(?m)^v4 +ok +ok +ok +not +ok .*\n +tried$`, output(t, "--workload waybill"+alone))
+	assert.Regexp(t, `(?m)^v4 +ok +not +not +not +ok .*\n +tried +tried`, output(t, alone))
+	assert.Regexp(t, `(?m)^v4 +ok +not +not +not +ok .*\n +tried +tried`, output(t, "--workload waybill"+alone))
 	assert.Contains(t, output(t, "run v4 clock-skew"+alone), "v4 in clock-skew: not tried")
 	assert.Regexp(t, `"tried": false,\s+"causes": \[\]`, output(t, "run v4 clock-skew --json"+alone))
 	assert.Contains(t, output(t, "run none slow-work --json"+alone), `"tried": true`)

@@ -90,19 +90,19 @@ func (r Race) conclude(o Outcome, v view.Race) view.Race {
 	if r.Lock.Workload.Atomic || len(failures) == 0 { // INCR needs no lock
 		return v
 	}
-	// The earlier lessons cure a foreign delete, and a bug comes before a limit.
-	worst := slices.IndexFunc(failures, func(f analysis.Failure) bool { return f.Kind == analysis.ForeignDelete })
-	if worst < 0 {
-		worst = slices.IndexFunc(failures, func(f analysis.Failure) bool { return slices.ContainsFunc(f.Reasons, analysis.Reason.IsBug) })
+	rank := func(f analysis.Failure) []int { // the earlier lessons cure a foreign delete
+		yes := map[bool]int{true: 1}
+		return []int{yes[slices.ContainsFunc(f.Reasons, analysis.Reason.IsBug)], yes[f.Kind == analysis.ForeignDelete], yes[f.Kind.Harmful()]}
 	}
-	return withCure(v, cure.Case{Lock: r.Lock.Name, Scenario: r.Scenario.Name, Verdict: o.Verdict}, failures[max(worst, 0)])
+	worst := slices.MaxFunc(o.Verdict.Firsts, func(a, b analysis.Failure) int { return slices.Compare(rank(a), rank(b)) })
+	return withCure(v, cure.Case{Lock: r.Lock.Name, Scenario: r.Scenario.Name, Verdict: o.Verdict}, worst)
 }
 
-// withCure adds the cure for one failure. Where there are several kinds of harm,
+// withCure adds the cure for one failure. Where there is other harm too,
 // it says which: v3 ends v2's foreign deletes, but not its lost updates.
 func withCure(v view.Race, of cure.Case, f analysis.Failure) view.Race {
 	opening := "The cure: "
-	if len(of.Verdict.Harms()) > 1 {
+	if slices.ContainsFunc(of.Verdict.Harms(), func(other analysis.Failure) bool { return other.Kind != f.Kind }) {
 		opening = "The cure for the " + view.Name(f.Kind) + ": "
 	}
 	if c, ok := of.Cure(f); ok {

@@ -38,7 +38,7 @@ func TestEveryStory(t *testing.T) {
 	)
 	locks := append(catalog.Locks(func(e catalog.Entry) bool { return e.Name != catalog.Scratch }), catalog.Incr.Lock)
 	require.NoError(t, settings.Each(t.Context(), sim.Simulated(t), locks, func(ctx context.Context, _, _ int, r race.Race) error {
-		outcome, story, err := r.Tell(ctx, sim.Simulated(t))
+		outcome, story, err := tellTruly(ctx, t, r)
 		mu.Lock()
 		defer mu.Unlock()
 		all[[2]string{r.Lock.Name, r.Scenario.Name}] = told{outcome, story}
@@ -57,9 +57,9 @@ func TestEveryStory(t *testing.T) {
 			assert.Contains(t, shown, "✓", "what saved the lock is marked")
 		}
 		assert.False(t, name[0] == catalog.Incr.Name && got.story.Cure != "", shown)
-		// The cure must remove a cause or the harm. dlock's is an option, which is off here.
-		if cured, ok := all[[2]string{got.story.CureLock, name[1]}]; ok && got.story.CureLock != "dlock" && !cured.Verdict.OK() {
-			assert.NotSubset(t, cured.Verdict.Causes, got.Verdict.Causes, shown)
+		if cured, ok := all[[2]string{got.story.CureLock, name[1]}]; ok {
+			_, still := cured.Verdict.First(analysis.Kind(got.story.CureFor))
+			assert.False(t, still || cured.Verdict.Deadlocked && !got.Verdict.Deadlocked, "the cure does not remove the %s\n%s", got.story.CureFor, shown)
 		}
 	}
 }
@@ -84,7 +84,7 @@ func assertSmallAndWhole(t *testing.T, v view.Race, shown string) {
 func TestEachExampleHasASmallStory(t *testing.T) {
 	t.Parallel()
 	for _, example := range catalog.Examples {
-		_, story, err := raceOf(t, settings, example.Name, example.Scenario).Tell(t.Context(), sim.Simulated(t))
+		_, story, err := tellTruly(t.Context(), t, raceOf(t, settings, example.Name, example.Scenario))
 		require.NoError(t, err)
 		assertSmallAndWhole(t, story, text.Plain(text.Race(story)))
 	}
@@ -112,7 +112,10 @@ func TestAStoryShowsWhatItIsToTeach(t *testing.T) {
 		"v4 slow-release":             {"is held up", "✓ B's lock is not deleted"},
 		"v5 slow-work":                {"EVAL renew", "✓ renewed before it runs out"},
 		"v5 pause":                    {"is cut off", "its renew cannot get through", "watchdog.go:", "lock expires", "✗ lost update"},
-		"v5-fenced failover":          {"Redis forgets", "✓ refused: stale fence", "Redis forgot A's lock"},
+		"v5-fenced failover":          {"Redis forgets its lock and lock:fence", "✓ refused: stale fence", "Redis forgot A's lock", "refused B's read and A's write"},
+		"dlock pause":                 {"is cut off", "its renew cannot get through", "lock expires"},
+		"redlock pause":               {"is cut off", "its renew cannot get through", "lock expires"},
+		"redlock slow-release":        {"is held up", "#1,2,3 lock expires", "✓ B's lock is not deleted"},
 		"check-ttl slow-work":         {"2 workers x 1 increment", "too long to show whole", "does not write", "a livelock"},
 		"early-defer crash":           {"Unlock fails", "crashes", "the race ends"},
 		"small-redlock failover":      {"#1 SET", "#2,3 SET", "✓ A still has a majority"},
@@ -122,7 +125,7 @@ func TestAStoryShowsWhatItIsToTeach(t *testing.T) {
 		"redlock failover":            {"#1 Redis forgets", "#2,3 EVAL acquire", "✓ A still has a majority"},
 	} {
 		lock, against, _ := strings.Cut(name, " ")
-		_, story, err := raceOf(t, settings, lock, against).Tell(t.Context(), sim.Simulated(t))
+		_, story, err := tellTruly(t.Context(), t, raceOf(t, settings, lock, against))
 		require.NoError(t, err)
 		shown := text.Plain(text.Race(story))
 		rest := oneLine(shown)

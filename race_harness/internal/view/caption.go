@@ -115,8 +115,8 @@ var uses = map[history.Use]string{
 }
 
 // fill puts in the step's worker {w} and its number {n}; the {by} and {victim} of
-// its failure; the {lock} that it concerns, whose that {was} and {is}, and its
-// {life}; the {owner} on most servers; and the race's {work} and {lease}.
+// its failure; the {lock} that it concerns, whose that {was} and {is}, its {holder}
+// and its {life}; the {owner} on most servers; the {dead}; and the race's {work} and {lease}.
 func (s *step) fill(setup history.Setup, text string) string {
 	lock, removes := "the lock", "removes"
 	if name := s.After.Name; name != setup.LockKey {
@@ -132,6 +132,7 @@ func (s *step) fill(setup history.Setup, text string) string {
 	return strings.NewReplacer("{w}", s.Worker.String(), "{n}", strconv.FormatInt(s.Number, 10),
 		"{by}", s.Failure.By.String(), "{victim}", s.Failure.Victim.String(), "{removes}", removes,
 		"{lock}", lock+s.where(), "{was}", s.whose(s.Before), "{is}", s.whose(s.After), "{life}", life,
+		"{holder}", s.After.Owner.String(), "{dead}", List(names(s.workers.In(history.Dead)), "and"),
 		"{owner}", s.owner().String(), "{work}", Duration(setup.Work), "{lease}", Duration(setup.Lease)).Replace(text)
 }
 

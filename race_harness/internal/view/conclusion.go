@@ -18,6 +18,11 @@ const (
 // conclude says how the race has ended. frames are those of the rows from offset on.
 func (r *Recorder) conclude(frames []Frame, offset int) string {
 	failed, v := r.firstFailures(), r.Analysis.Verdict()
+	mark := func(i int, words string) {
+		if i >= offset && i-offset < len(frames) {
+			frames[i-offset].Mark = r.rows[i].fill(r.setup, words)
+		}
+	}
 	switch {
 	case slices.ContainsFunc(failed, func(f *row) bool { return f.Failure.Kind != analysis.Overlap }):
 		return explain(r.setup, failed)
@@ -28,7 +33,7 @@ func (r *Recorder) conclude(frames []Frame, offset int) string {
 	case !v.OK():
 		return "The counter does not end at the number of writes, so something else has changed it."
 	case failed != nil:
-		return r.afterOverlap(failed, v)
+		return r.afterOverlap(failed, v, mark)
 	}
 	if i := r.find(func(s *row) bool { return s.Kind == history.UnlockFailed }); i >= 0 && v.Faults == 0 {
 		return fmt.Sprintf("No update was lost, but %s's Unlock failed, with no fault to blame: %s.", r.rows[i].Worker, plain(r.setup, r.rows[i].Reply))
@@ -37,9 +42,7 @@ func (r *Recorder) conclude(frames []Frame, offset int) string {
 	for _, h := range highlights {
 		for i := fault + 1; i < len(r.rows); i++ {
 			if s := r.rows[i]; h.shows(r.setup, s.step) {
-				if i >= offset && i-offset < len(frames) {
-					frames[i-offset].Mark = s.fill(r.setup, h.mark)
-				}
+				mark(i, h.mark)
 				return AllWell + s.fill(r.setup, h.sentence)
 			}
 		}
@@ -55,23 +58,25 @@ var highlights = []struct {
 }{
 	{
 		func(_ history.Setup, s *step) bool { return s.Role == analysis.Try && s.shutOut() },
-		"too late: the lock is {owner}'s", "{w} wrote to the lock when it was already {owner}'s, but stayed out.",
+		"too late: the lock is {owner}'s", "{owner} wrote to the lock first. {w} wrote to it just after, but stayed out, so only one got in.",
 	},
 	{
-		func(_ history.Setup, s *step) bool { return s.Kind == history.Locked && s.anyDead() },
-		"the dead worker is not in the way", "A worker died without unlocking, but {w} got the lock after it, and was alone inside.",
+		func(_ history.Setup, s *step) bool {
+			return s.Kind == history.Locked && s.workers.In(history.Dead) != nil
+		},
+		"the dead worker is not in the way", "{dead} died without unlocking, but {w} got the lock after it, and was alone inside.",
 	},
 	{
 		func(_ history.Setup, s *step) bool {
 			return s.Phase == history.Unlocking && (s.Role == analysis.Check || s.Use == history.Aborted) && s.After.Owner != s.Worker && s.After.Owner != history.Nobody
 		},
-		"the lock is {is}, and stays", "{w}'s release came when the lock was already {is}, and it did not delete that lock.",
+		"{holder}'s lock is not deleted", "{w}'s release came when the lock was already {holder}'s, and it did not delete that lock.",
 	},
 	{
 		func(_ history.Setup, s *step) bool {
 			return s.Role == analysis.Refusal && s.shutOut() && s.count(s.owner()) < len(s.lock)
 		},
-		"{owner} still has a majority", "{owner} did not have the lock on every server, but on most, so {w} could not win a majority.",
+		"{owner} still has a majority", "{owner} still had the lock on most of the servers, so {w} could not win a majority.",
 	},
 	{
 		func(_ history.Setup, s *step) bool { return s.Role == analysis.Refusal && s.workers[s.Worker].Skewed },
@@ -95,10 +100,8 @@ var highlights = []struct {
 	},
 }
 
-func (s *step) anyDead() bool { return len(s.workers.In(history.Dead)) > 0 }
-
 // afterOverlap concludes a race in which two workers were inside, to no harm.
-func (r *Recorder) afterOverlap(overlap []*row, v analysis.Verdict) string {
+func (r *Recorder) afterOverlap(overlap []*row, v analysis.Verdict, mark func(int, string)) string {
 	var refused []string
 	for _, s := range r.rows {
 		if what := s.Worker.String() + map[history.Kind]string{history.Read: "'s read", history.Write: "'s write"}[s.Kind]; s.Refused && !slices.Contains(refused, what) {
@@ -113,8 +116,10 @@ func (r *Recorder) afterOverlap(overlap []*row, v analysis.Verdict) string {
 		return opening + " But the store checks fences, and refused " + List(refused, "and") +
 			", so no update was lost. A fence protects the data; it does not keep a second holder out."
 	case gaveUp >= 0:
+		mark(gaveUp, "it has noticed in time")
 		return opening + " But " + r.rows[gaveUp].Worker.String() + " checked before its write, and gave up. That was luck: the lock can also be lost just after the check."
 	case r.workers[victim].Hung:
+		mark(r.find(func(s *row) bool { return s.Before.Owner == victim && s.changesHands() }), "the others can go on")
 		return opening + " That is harmless, as long as " + victim.String() + " never wakes to write."
 	case !r.cut && !r.anyActive() && !v.Fenced:
 		return opening + " No update was lost this time, but nothing in the race prevented it."

@@ -62,7 +62,8 @@ func (r *Recorder) Observe(setup history.Setup, e history.Event) {
 	if sibling := r.sibling(s); sibling >= 0 {
 		r.recent[sibling].servers = append(r.recent[sibling].servers, s.Server)
 		for _, since := range r.recent[sibling:] {
-			since.lock, since.keys, since.moreKeys = s.lock, s.keys, s.moreKeys
+			since.lock, since.keys = slices.Clone(since.lock), slices.Clone(since.keys)
+			since.lock[s.Server], since.keys[s.Server] = s.lock[s.Server], s.keys[s.Server]
 		}
 		return
 	}
@@ -95,7 +96,7 @@ func (r *Recorder) sibling(s *step) int {
 		if !slices.Contains(earlier.servers, s.Server) && earlier.pattern() == s.pattern() {
 			return i
 		}
-		if earlier.Worker != s.Worker && len(earlier.Changes) > 0 {
+		if earlier.Worker != s.Worker && len(earlier.Changes) > 0 || slices.Contains(earlier.servers, s.Server) && (earlier.Role != analysis.Other || earlier.changesHands()) {
 			break // the order of the two matters
 		}
 	}

@@ -63,8 +63,8 @@ func lines(rows []*row) int {
 	return n
 }
 
-// firstFailures returns the first row of each kind of failure. It leaves out an
-// overlap that led to harm.
+// firstFailures returns the first row of each kind of failure, harm first. It
+// leaves out an overlap that led to harm.
 func (r *Recorder) firstFailures() (failed []*row) {
 	for _, next := range r.rows {
 		kind := next.Failure.Kind
@@ -75,6 +75,8 @@ func (r *Recorder) firstFailures() (failed []*row) {
 	if slices.ContainsFunc(failed, func(f *row) bool { return f.Failure.Kind.Harmful() }) {
 		failed = slices.DeleteFunc(failed, func(f *row) bool { return f.Failure.Kind == analysis.Overlap })
 	}
+	rank := map[bool]int{false: 1}
+	slices.SortStableFunc(failed, func(a, b *row) int { return rank[a.Failure.Kind.Harmful()] - rank[b.Failure.Kind.Harmful()] })
 	return failed
 }
 

@@ -77,7 +77,7 @@ var Legend = []Meaning{
 	{deadlock, "workers waited for the lock, and nothing moved any more"},
 	{livelock, "the lock kept changing hands, but no write landed"},
 	{overlap, "nothing was lost, but two workers were inside at once"},
-	{notTried, "the scenario's fault found nothing to strike"},
+	{notTried, "the scenario's fault found nothing to strike, or met no other worker"},
 }
 
 var (
@@ -95,7 +95,7 @@ func lost(n string) Mark { return Mark{MarkLost, "L" + n, n + " lost", "L" + n, 
 
 func deleted(n string) Mark { return Mark{MarkDeleted, "D" + n, n + " deleted", "D" + n, true} }
 
-// CellOf sums up a verdict. tried says whether the scenario's fault struck.
+// CellOf sums up a verdict. tried says whether the scenario's fault was put to the test.
 func CellOf(v analysis.Verdict, tried bool) Cell {
 	c := Cell{Summary: Summary(v, tried)}
 	for _, m := range []struct {
@@ -115,11 +115,7 @@ func CellOf(v analysis.Verdict, tried bool) Cell {
 		}
 	}
 	for _, d := range v.Duplicates {
-		duplicate := Duplicate{Number: d.Number}
-		for _, w := range d.Workers {
-			duplicate.Workers = append(duplicate.Workers, w.String())
-		}
-		c.Duplicates = append(c.Duplicates, duplicate)
+		c.Duplicates = append(c.Duplicates, Duplicate{d.Number, names(d.Workers)})
 	}
 	return c
 }

@@ -196,3 +196,10 @@ func (f Frame) SignedMark() string {
 
 // Line shows a line of code, as lock.go:41, or nothing if it is not known.
 func Line(s history.Source) string { return printable(s.String()) }
+
+func names(workers []history.Worker) (names []string) {
+	for _, w := range workers {
+		names = append(names, w.String())
+	}
+	return names
+}
