@@ -55,7 +55,8 @@ func spellings(restock func(service, context.Context, string) error) []handler {
 func callSite(name, summary, scenario, fix string, handlers ...handler) Entry {
 	stem, onV2 := strings.CutSuffix(name, "-v2")
 	names, lockFiles := []string{strings.ReplaceAll(stem, "-", "_") + ".go"}, inV5("lock.go", "watchdog.go", "lease.go")
-	if strings.HasPrefix(name, "late-commit") {
+	commits := strings.HasPrefix(name, "late-commit")
+	if commits {
 		names = append(names, "transaction.go")
 	}
 	if !strings.HasPrefix(cmp.Or(fix, name), "with-lock") { // it is no wrapper itself
@@ -67,7 +68,7 @@ func callSite(name, summary, scenario, fix string, handlers ...handler) Entry {
 	e := entry(name, summary, func(env sim.Env) sim.Locker {
 		return caller{handler: handlers[int(env.Worker[len(env.Worker)-1]-'A')%len(handlers)], onV2: onV2, env: env}
 	}, append(folder(callsite.Source, examplesFolder+"callsite")(append(names, "service.go")...), lockFiles...)...)
-	e.Scenario, e.Fix = scenario, fix
+	e.Scenario, e.Fix, e.Focus, e.Workload.Commits = scenario, fix, "callsite/"+names[0], commits
 	return e
 }
 

@@ -29,6 +29,7 @@ type Setup struct {
 	LockKey    string
 	DataKey    string
 	Atomic     bool      // the workers raise the counter with one command
+	Commits    bool      // the work and the write are the commit of a transaction
 	Start      time.Time // what a true clock read at the start
 }
 

@@ -73,6 +73,6 @@ func (c Config) setup(start time.Time) history.Setup {
 	return history.Setup{
 		Workers: c.Workers, Increments: c.Increments, Servers: cmp.Or(c.Lock.Servers, 1),
 		Lease: c.Lease, Work: c.Work,
-		LockKey: lockKey, DataKey: c.Lock.Workload.Key(start), Atomic: c.Lock.Workload.Atomic, Start: start,
+		LockKey: lockKey, DataKey: c.Lock.Workload.Key(start), Atomic: c.Lock.Workload.Atomic, Commits: c.Lock.Workload.Commits, Start: start,
 	}
 }

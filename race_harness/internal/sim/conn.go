@@ -58,7 +58,7 @@ func (c *conn) Write(b []byte) (int, error) {
 		if !c.worker.world.cfg.SkipSources {
 			var named bool
 			if r.Source, named = c.ctx.Value(sourceKey{}).(history.Source); !named {
-				r.Source = callerSource()
+				r.Source = callerSource(c.worker.world.cfg.Lock.Focus)
 			}
 		}
 		c.worker.world.inbox.add(input{from: c.worker, conn: c, request: r})

@@ -83,7 +83,7 @@ func (j *Job) Read(context.Context) (int64, error) {
 func (j *Job) Work(context.Context) {
 	w := j.worker
 	if w.world.Work >= w.world.Lease {
-		w.world.inbox.add(input{from: w, event: history.Working, source: callerSource()})
+		w.world.inbox.add(input{from: w, event: history.Working, source: callerSource(w.world.cfg.Lock.Focus)})
 	}
 	w.sleep(w.world.Work)
 }

@@ -18,6 +18,9 @@ type Lock struct {
 	New      func(Env) Locker
 	Servers  int // independent servers that it needs; zero means one
 	Workload workload.Workload
+	// Focus names a file, if the lines to show are those that lead to a command
+	// from there, and not those that send it.
+	Focus string
 
 	profile *profile // set by Calibrate
 }

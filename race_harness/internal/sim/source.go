@@ -24,7 +24,10 @@ func WithSource(ctx context.Context, line history.Source) context.Context {
 	return context.WithValue(ctx, sourceKey{}, line)
 }
 
-type stack [32]uintptr
+type stack struct {
+	calls [32]uintptr
+	focus string // see Lock.Focus
+}
 
 var sources = struct {
 	sync.RWMutex
@@ -32,9 +35,9 @@ var sources = struct {
 }{of: map[stack]history.Source{}}
 
 // callerSource returns the line of lock code that is sending a command.
-func callerSource() history.Source {
-	var s stack
-	runtime.Callers(3, s[:]) // without Callers, this function and conn.Write
+func callerSource(focus string) history.Source {
+	s := stack{focus: focus}
+	runtime.Callers(3, s.calls[:]) // without Callers, this function and conn.Write
 	sources.RLock()
 	source, known := sources.of[s]
 	sources.RUnlock()
@@ -47,22 +50,25 @@ func callerSource() history.Source {
 	return source
 }
 
-// source returns the nearest frame outside the Redis client. A function named
-// do or Do counts as part of the client: it sends whatever it is given, and its
-// one line would stand beside every command.
-func (s stack) source() (helper history.Source) {
-	frames := runtime.CallersFrames(s[:])
+// source returns the nearest frame in the focus, or else outside the Redis
+// client. A function named do or Do counts as part of the client: it sends
+// whatever it is given, and its one line would stand beside every command.
+func (s stack) source() history.Source {
+	var sender, helper history.Source
+	frames := runtime.CallersFrames(s.calls[:])
 	for more := true; more; {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		here := history.Source{File: frame.File, Line: frame.Line}
 		switch {
 		case frame.Function == "" || carrier.MatchString(frame.Function) || strings.HasSuffix(frame.File, "/exercises/internal/judge/judge.go"):
+		case s.focus != "" && strings.HasSuffix(frame.File, "/"+s.focus):
+			return here
 		case strings.HasSuffix(strings.ToLower(frame.Function), ".do"):
 			helper = cmp.Or(helper, here)
 		default:
-			return here
+			sender = cmp.Or(sender, here)
 		}
 	}
-	return helper
+	return cmp.Or(sender, helper)
 }

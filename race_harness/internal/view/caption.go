@@ -35,6 +35,8 @@ func (r *row) words(setup history.Setup) Frame {
 		f.Command = fullCommand(setup, r.Event.Command, r.Calls)
 	case r.Unasked:
 		f.Label = "goes in, with no lock"
+	case r.Kind == history.Working && setup.Commits:
+		f.Label = "begins a commit of " + Duration(setup.Work)
 	case r.Kind == history.Forgot && r.otherKeys(setup) != "":
 		f.Label += " and " + r.otherKeys(setup)
 	case r.Kind == history.Ended:
@@ -171,6 +173,10 @@ func (s *step) template(setup history.Setup) string {
 		return "{w} goes in without asking Redis for a lock."
 	case s.Kind == history.Served:
 		return cmp.Or(uses[s.Use], s.served(setup))
+	case s.Kind == history.Working && setup.Commits:
+		return "{w} begins to commit, which takes {work}. Until then, the others read the old value."
+	case s.Kind == history.Write && setup.Commits:
+		return "{w}'s commit lands, and writes {n} to the counter."
 	case s.Kind.IsCommand():
 		return s.counted()
 	case s.Kind == history.Expired:

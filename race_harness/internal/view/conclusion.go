@@ -36,7 +36,13 @@ func (r *Recorder) conclude(frames []Frame, offset int) string {
 		return r.afterOverlap(failed, v, mark)
 	}
 	if i := r.find(func(s *row) bool { return s.Kind == history.UnlockFailed }); i >= 0 && v.Faults == 0 {
-		return fmt.Sprintf("No update was lost, but %s's Unlock failed, with no fault to blame: %s.", r.rows[i].Worker, plain(r.setup, r.rows[i].Reply))
+		w := r.rows[i].Worker
+		if slices.ContainsFunc(r.rows[:i], func(s *row) bool {
+			return s.Kind == history.Expired && s.changesHands() && s.Before.Owner == w && s.workers[w].Phase == history.Holding
+		}) {
+			return fmt.Sprintf("%s's lease ran out while it was still inside, and its Unlock failed. No update was lost, but that was luck: nobody else came in meanwhile.", w)
+		}
+		return fmt.Sprintf("No update was lost, but %s's Unlock failed, with no fault to blame: %s.", w, plain(r.setup, r.rows[i].Reply))
 	}
 	fault := r.find(func(s *row) bool { return s.Kind.IsFault() })
 	for _, h := range highlights {

@@ -73,7 +73,11 @@ func explain(setup history.Setup, failed []*row) string {
 		var clauses []string
 		for _, reason := range row.Failure.Reasons {
 			if reason.Cause != analysis.Unknown && !slices.Contains(given, reason.Cause) {
-				clauses, given = append(clauses, Reason(reason)), append(given, reason.Cause)
+				clause := Reason(reason)
+				if setup.Commits {
+					clause = strings.Replace(clause, "its write", "its commit", 1)
+				}
+				clauses, given = append(clauses, clause), append(given, reason.Cause)
 			}
 		}
 		kind, last := row.Failure.Kind, row.Failure.Reasons[len(row.Failure.Reasons)-1]

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -145,4 +146,37 @@ func TestSlidersSayWhatTheyShow(t *testing.T) {
 	assert.Empty(t, b.Text(".busy"))
 	assert.Contains(t, b.Text(firstSliders+" .outcome"), "8 writes")
 	assert.Contains(t, b.Text(firstSliders+" > .note"), "2 workers")
+
+	slide(b, "work", 1000) // as long as the lease
+	assert.Regexp(t, "lease ran out .* luck", b.Text(firstSliders+" .conclusion"))
+}
+
+func TestTheCursorEntersEachFlawedCallSite(t *testing.T) {
+	races := stepThrough(tab.Open(t, tab.Projector, host(t), "10-using-the-lock.html"))
+	flawed := []string{"default_lease", "early_defer", "early_defer", "self_call", "two_keys", "late_commit", "goroutine", "early_read"}
+	require.Len(t, races, len(flawed))
+	for i, steps := range races {
+		var files []string
+		for _, s := range steps {
+			files = append(files, s.Cursors...)
+		}
+		assert.Contains(t, files, "callsite/"+flawed[i]+".go")
+		if flawed[i] == "late_commit" {
+			assert.Contains(t, steps[len(steps)-1].Why, "before its commit")
+		}
+	}
+}
+
+func TestTheFirstRaceUsesNoWordBeforeItIsExplained(t *testing.T) {
+	b := tab.Open(t, tab.Projector, host(t), "00-lost-update.html")
+	explained := tab.Eval[string](b, `[...document.querySelectorAll("main > :has(~ .live) strong")].map((e) => e.innerText).join()`)
+	b.Click(".last")
+	race := strings.ToLower(b.Text(".timelines, .why"))
+	words := regexp.MustCompile(`<td>([a-z ]+?) \(<a`).FindAllStringSubmatch(pages(t)["glossary.html"], -1)
+	require.Greater(t, len(words), 20)
+	for _, word := range words {
+		if strings.Contains(race, word[1]) {
+			assert.Contains(t, explained, word[1])
+		}
+	}
 }

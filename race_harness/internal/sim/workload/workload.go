@@ -21,6 +21,8 @@ type Workload struct {
 	Waybill bool
 	// Atomic replaces the read and the write with one INCR.
 	Atomic bool
+	// Commits says that the work and the write are the commit of a transaction.
+	Commits bool
 	// ReadScript and WriteScript replace the scripts of the fenced store.
 	ReadScript, WriteScript string
 }
