@@ -104,6 +104,7 @@ func (l library) measure(t *testing.T, home string, server *redistest.Server) st
 		var got checked
 		out := shell(t, home, strings.ToLower(l.language), strings.Replace(l.check(), " -- ", flags+" -- ", 1))
 		require.NoError(t, json.Unmarshal([]byte(out), &got))
+		require.NotNil(t, got.Bugs, "no list of bugs, not even an empty one: %s", out)
 		if !got.complete() {
 			t.Logf("a part of the check has no verdict: %s", out)
 			continue
@@ -124,6 +125,7 @@ type checked struct {
 	Results   []result
 	Bugs      []struct{ Causes []string }
 	Resembles []string
+	NoVerdict []string `json:"no_verdict"`
 }
 
 type result struct {
@@ -134,7 +136,7 @@ type result struct {
 }
 
 func (c checked) complete() bool {
-	return !slices.ContainsFunc(c.Results, func(r result) bool { return !r.Tried })
+	return c.NoVerdict == nil && !slices.ContainsFunc(c.Results, func(r result) bool { return !r.Tried })
 }
 
 func (c checked) bugs() (causes []string) {

@@ -114,8 +114,8 @@ func TestLibraries(t *testing.T) {
 			assert.Contains(t, replayed.Failures, locktest.Failure{Kind: locktest.LostUpdate, By: "A", Victim: "B"})
 
 			var bugs, harms []string
-			for _, f := range r.search.Findings {
-				bugs = append(bugs, slices.DeleteFunc(f.Causes, func(cause string) bool { return slices.Contains(limits, cause) })...)
+			for _, f := range r.search.Bugs {
+				bugs = append(bugs, f.Causes...)
 			}
 			for _, v := range r.verdicts {
 				if !v.OK() {
