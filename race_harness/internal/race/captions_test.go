@@ -280,6 +280,8 @@ var rules = []rule{
 	says(`<w>'s Unlock returns an error`, of(history.UnlockFailed)),
 	says(`<w> checks, cannot confirm .*`, of(history.GaveUp)),
 	says(`<w> works for \S+|The lease is 1s`, func(c statement) bool { return c.Kind == history.Working && c.Source.Line != 0 }),
+	says(`<w> begins to commit, .*|Until then, the others read the old value`, func(c statement) bool { return c.Kind == history.Working && c.setup.Commits }),
+	says(`<w>'s commit lands, and writes <n> to the counter`, func(c statement) bool { return c.Wrote() && c.setup.Commits }),
 	says(`Redis wakes <w> with a message`, of(history.Message)),
 	says(`<w> crashes|It will never unlock`, of(history.Crashed)),
 	says(`<w> hangs|Its work never ends, .*`, of(history.Hung)),

@@ -60,6 +60,10 @@ func TestBothWorkshopsCanBePresented(t *testing.T) {
 			assert.Regexp(t, `^(t+(qt?s{5,}at*)+)+$`, kinds, "each question, then its race step by step, then its answer")
 			assert.GreaterOrEqual(t, strings.Count(kinds, "q"), 5)
 			assert.Contains(t, links, "levels/")
+			assert.Contains(t, links, "playground.html#start=")
+			if strings.Contains(view, "90") {
+				assert.Regexp(t, `exercise-2\.html.*exercise-3\.html`, links)
+			}
 		}
 	}
 }
