@@ -60,11 +60,14 @@ func (a Adapter) Check(ctx context.Context, settings race.Settings, scenarios []
 	defer c.pool.close()
 	a.Progress("waiting for the adapter to say `lockrace ready`, and to take its first lock")
 	lock, err := c.calibrate(ctx, settings.Race(sim.Lock{Name: a.Name}, scenario.All[0]).Config)
-	if err != nil {
+	if err != nil && !errors.Is(err, ErrBusy) {
 		return Report{}, err
 	}
 	report := c.plan(lock, settings, scenarios)
 	races, done := report.All(), new(atomic.Int64)
+	if err != nil { // it may have missed some of the lock's commands
+		report.Strikes = append(report.Strikes, &Result{Race: race.Race{Scenario: scenario.Scenario{Name: "trial"}}, Err: err})
+	}
 	a.Progress(fmt.Sprintf("0 of %d races run", len(races)))
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range races {
@@ -127,9 +130,6 @@ func (c *checker) calibrate(ctx context.Context, cfg sim.Config) (lock sim.Lock,
 		}, cfg)
 		return cmp.Or(failure, err)
 	})
-	if errors.Is(err, ErrBusy) { // each race will say so
-		return lock, nil
-	}
 	return lock, err
 }
 

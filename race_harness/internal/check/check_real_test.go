@@ -167,6 +167,7 @@ func TestOrdinaryClientsWorkOnBothServers(t *testing.T) {
 		}
 		r := finish(t, "--json --scenario calm,crash,slow-release,pause "+args, environ...)
 		rep := r.report(t)
+		assert.Empty(t, rep.Notes)
 		assertRow(t, "- - - L", rep)
 		assert.Equal(t, 6, rep.Results[0].Writes)
 		assert.Equal(t, []string{"paused-holder"}, rep.Results[3].Causes)

@@ -120,7 +120,7 @@ func (s *server) demandFallbacks(w *sim.World) {
 		switch {
 		case e.Kind.IsFault(): // which may well keep the fallback away
 			*r = refusal{}
-		case r.err != nil && (e.At-r.at > w.Lease/5 || e.Kind == history.Unlocked || e.Kind == history.UnlockFailed):
+		case r.err != nil && (e.At-r.at > w.Lease/2 || e.Kind == history.Unlocked || e.Kind == history.UnlockFailed):
 			w.Fail(r.err)
 		case e.Kind == history.Served:
 			if err := s.lacks(e.Command[0], e.Reply); err == nil || r.err == nil {

@@ -141,7 +141,7 @@ func TestStalledMachine(t *testing.T) {
 			assert.True(t, rep.Results[0].Spoilt)
 			assert.False(t, rep.Results[0].Tried)
 			assert.Zero(t, rep.Results[0].Writes)
-			assert.Regexp(t, "No verdict in crash: the machine was too busy: in each of 3 tries", rep.Notes)
+			assert.Regexp(t, "No verdict in crash( and trial)?: the machine was too busy: in each of 3 tries", rep.Notes)
 			assert.Contains(t, r.errors.String(), "crash has no verdict")
 		},
 	}, func(t *testing.T, _ string, test func(*testing.T)) { test(t) })

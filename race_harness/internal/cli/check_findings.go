@@ -12,6 +12,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog/cure"
 	"github.com/lockrace/lockrace/race_harness/internal/check"
+	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
@@ -90,8 +91,9 @@ func (f findings) json() checkResults {
 func (f findings) describe(b check.Bug) checkBug {
 	d := checkBug{Kind: b.Failure.Kind, Causes: []string{string(b.Cause)}, Scenario: b.Race.Scenario.Name,
 		Advice: advice(b.Result, b.Failure, b.Reason), Story: text.Plain(text.Race(b.Race.OwnStory(b.Outcome)))}
-	if b.Event.Kind.IsCommand() {
-		d.Command = view.Label(b.History.Setup, b.Event)
+	if sent := b.Event; sent.Command != nil {
+		sent.Kind = history.Served // also one that was lost
+		d.Command = view.Label(b.History.Setup, sent)
 	}
 	if b.Cause == analysis.SharedToken && slices.Contains(f.Threads, b.Result) {
 		d.Advice += ", and keep it where no other thread can read or replace it"
@@ -229,7 +231,8 @@ func (f findings) title() string {
 
 // coverage says what was tried beside the table.
 func (f findings) coverage() string {
-	switch strikes := view.Count(len(f.Strikes), "more race") + " struck one command each"; {
+	struck := slices.DeleteFunc(slices.Clone(f.Strikes), func(r *check.Result) bool { return r.Verdict.Faults == 0 })
+	switch strikes := view.Count(len(struck), "more race") + " struck one command each"; {
 	case len(f.Scenarios) < len(scenario.All):
 		return "With --scenario, no single command is struck, and no threads are tried."
 	case f.Threads == nil:

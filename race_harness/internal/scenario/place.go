@@ -67,7 +67,7 @@ func (d *driver) passesPlace(e history.Event) bool {
 // It returns nil if the worker gets through its hold without that command.
 func (d *driver) reachPlace(by history.Worker) (caught []*sim.Request) {
 	atPlace := func(r *sim.Request) bool {
-		return r.Worker == by && d.place.names(r.Phase, r.Command) && !r.Handshake() && d.served[by] == d.place.Nth
+		return r.Worker == by && r.Kind == history.Served && d.place.names(r.Phase, r.Command) && !r.Handshake() && d.served[by] == d.place.Nth
 	}
 	limit := sim.Never
 	if d.place.Phase == history.Holding { // the work lasts until the renewal comes

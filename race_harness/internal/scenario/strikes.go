@@ -2,6 +2,8 @@ package scenario
 
 import (
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
@@ -21,7 +23,7 @@ var Strikes = func() (strikes []Scenario) {
 		}{
 			{"stall", "a worker is cut off for over a lease, just before a command of its %s", stallBefore},
 			{"crash", "a worker dies just after a command of its %s", crashAfter},
-			{"lose", "a command of a worker's %s is lost on its way to Redis", (*driver).Lose},
+			{"lose", "a command of a worker's %s is lost on its way to Redis", lose},
 			{"drop", "the reply to a command of a worker's %s is lost", (*driver).Drop},
 		} {
 			strikes = append(strikes, Scenario{
@@ -57,6 +59,20 @@ func stallBefore(d *driver, _ *sim.Request) {
 	d.launch(d.Workers)
 	d.untilExpired(other(first, history.Locked))
 	d.Resume(first)
+}
+
+// lose also loses a request for the lock when it is sent again. A client may retry
+// for some seconds before the lock's own code sees an error.
+func lose(d *driver, r *sim.Request) {
+	again := func(r *sim.Request) bool { return d.place.names(r.Phase, r.Command) && !r.Handshake() }
+	d.Lose(r)
+	d.holding = func(r *sim.Request) bool { return again(r) || r.Kind == history.Write }
+	for end := d.Now() + 6*time.Second; !d.lockWritten && !d.Over() && d.Now() < end && d.State(first).Phase == history.Locking; {
+		if i := slices.IndexFunc(d.Held(), again); i >= 0 {
+			d.Lose(d.Held()[i])
+		}
+		d.until(d.Lease/50, nothing)
+	}
 }
 
 func crashAfter(d *driver, r *sim.Request) {

@@ -9,7 +9,7 @@ import (
 // takes that process's commands for those of the worker that began a call last,
 // so each race ends before both could be in a call.
 var Threads = []Scenario{
-	{Name: "thread-asks", Summary: "one thread asks for the lock while another holds it", endsEarly: true, play: func(d *driver) {
+	{Name: "thread-asks", Summary: "one thread asks for the lock while another holds it", Gentle: true, endsEarly: true, play: func(d *driver) {
 		secondComes(d, func() {})
 	}},
 	{Name: "thread-unlocks", Summary: "a thread loses its lock to another thread, then unlocks", endsEarly: true, play: func(d *driver) {

@@ -29,7 +29,7 @@ func newProgress(setup history.Setup) progress {
 const maxIdleHolds, maxIdleHoldsInRealTime = 20, 4
 
 func (p *progress) observe(setup history.Setup, e history.Event) {
-	if e.Progress() {
+	if e.Progress() || e.Kind == history.Lost {
 		p.stuckAt, p.overdue = e.At+setup.Patience(), false
 	}
 	if e.Progress() || e.Kind.IsFault() {
