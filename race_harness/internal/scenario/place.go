@@ -74,7 +74,7 @@ func (d *driver) reachPlace(by history.Worker) (caught []*sim.Request) {
 		limit = d.TTL()
 	}
 	d.holding = func(r *sim.Request) bool { return atPlace(r) || d.place.Phase == history.Holding && writeBy(by)(r) }
-	d.run(limit, func() bool { return d.place == Place{} || slices.ContainsFunc(d.Held(), atPlace) })
+	d.run(limit, func() bool { return d.place == Place{} || !d.Active(by) || slices.ContainsFunc(d.Held(), atPlace) })
 	caught = slices.DeleteFunc(slices.Clone(d.Held()), func(r *sim.Request) bool { return !atPlace(r) })
 	d.holding = func(r *sim.Request) bool { return slices.Contains(caught, r) }
 	if len(caught) == 0 {

@@ -82,3 +82,19 @@ func TestAMaximumHoldSurvivesAHungHolder(t *testing.T) {
 	assert.True(t, outcome.Verdict.OK())
 	assert.Equal(t, 2, outcome.Verdict.Counter)
 }
+
+// Redisson sends the last command of its release in the background, so it may come after Unlock.
+func TestAStrikeWhoseCommandNeverComesLetsTheRaceFinish(t *testing.T) {
+	v4, err := catalog.Find("v4")
+	require.NoError(t, err)
+	two := small
+	two.Workers, two.Increments = 2, 1
+	aimed := two.Race(v4.Lock, scenario.Strikes[len(scenario.Strikes)-1])
+	aimed.Place = &scenario.Place{Phase: history.Unlocking, Name: history.Command{"DEL"}.Name()}
+	outcome, err := aimed.Run(t.Context(), sim.Simulated(t))
+	require.NoError(t, err)
+	assert.False(t, outcome.Tried)
+	assert.Equal(t, 2, outcome.Verdict.Counter)
+	events := outcome.History.Events
+	assert.Less(t, events[len(events)-1].At, two.Lease, "the second worker starts at once, and not when the race seems stuck")
+}

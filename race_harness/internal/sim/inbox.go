@@ -143,7 +143,11 @@ func (w *World) collect() {
 // recordCall records a step of a worker's loop.
 func (w *World) recordCall(in input) {
 	e := history.Event{Kind: in.event, Worker: in.from.id, Source: in.source}
-	if in.err != nil {
+	switch {
+	case in.err == nil:
+	case w.realTime: // no replay needs a name for every long word, and IllegalMonitorStateException is no token
+		e.Reply = w.names.replace(in.err.Error(), func(word string) string { return cmp.Or(w.names.known(word), word) })
+	default:
 		e.Reply = w.names.text(in.err.Error(), e.Worker)
 	}
 	switch e.Kind {
