@@ -79,23 +79,23 @@ func (a Action) move() schedule.Move {
 // String returns the like of "a", "a2", "stall a" or "wait".
 func (a Action) String() string {
 	target := strings.ToLower(a.Worker.String())
-	if a.Nth > 0 {
+	if a.Nth > 0 && a.Verb.NeedsWorker() {
 		target += strconv.Itoa(a.Nth + 1)
 	}
 	return strings.TrimSpace(strings.TrimPrefix(string(a.Verb), string(Run)) + " " + target)
 }
 
+// MarshalText writes an action as its String.
+func (a Action) MarshalText() ([]byte, error) { return []byte(a.String()), nil }
+
 // ParseAction returns the action whose String is name, in a game of so many workers.
 func ParseAction(name string, workers int) (Action, bool) {
-	nth := 0
-	if digit := strings.IndexAny(name, "23456789"); digit >= 0 {
-		nth = int(name[digit] - '1')
-	}
 	for _, row := range Verbs {
 		for w := range history.Worker(workers) {
-			a := row.Verb.On(w)
-			if a.Nth = nth; a.String() == name {
-				return a, true
+			for a := row.Verb.On(w); a.Nth < 9; a.Nth++ {
+				if a.String() == name {
+					return a, true
+				}
 			}
 		}
 	}

@@ -52,7 +52,7 @@ type Game struct {
 	Lock sim.Lock
 	Run  sim.Runner
 
-	plan Plan // the latest that a hint found
+	hinted Position // the latest win that a hint found
 }
 
 // A Refusal says why something cannot be done. The game goes on.
@@ -66,17 +66,73 @@ func Refusef(format string, args ...any) error { return Refusal(fmt.Sprintf(form
 const errChance = Refusal("This lock acts by chance, as a random retry delay does, and the same moves led somewhere else. " +
 	"A game needs a lock that repeats itself: make the delay fixed, or let explore sample the lock.")
 
+// A Position is a game between two actions. It never changes, so to undo an
+// action is to keep the position before it.
+type Position struct {
+	Actions  []Action // that led here
+	Notes    []string // on what the last one did that its events do not say
+	Schedule schedule.Schedule
+
+	Now     time.Duration
+	History history.History
+	Waiting []history.Event // the commands that have yet to run, each worker's in the order of Action.Nth
+	Verdict analysis.Verdict
+
+	rules   Rules
+	moves   []schedule.Move // with the default ones spelled out
+	options schedule.Position
+	states  history.States
+}
+
+// Win returns the failure that has won the game, or nothing.
+func (p Position) Win() analysis.Kind {
+	for _, f := range p.Verdict.Firsts {
+		if slices.Contains(p.rules.Goals, f.Kind) {
+			return f.Kind
+		}
+	}
+	return ""
+}
+
+// Over reports whether the race has ended.
+func (p Position) Over() bool { return len(p.options.Options) == 0 }
+
+// Asleep reports whether a worker could go on, but has no command to run yet.
+func (p Position) Asleep(w history.Worker) bool {
+	return p.states[w].Active() && !p.states[w].HeldUp() && !p.options.Allows(Run.On(w).move())
+}
+
+// MayWake reports whether a worker is held up, and has been for long enough.
+func (p Position) MayWake(w history.Worker) bool { return p.options.Allows(Wake.On(w).move()) }
+
+// Offers reports whether the player, and so a hint, may use a verb in this game.
+func (p Position) Offers(v Verb) bool {
+	heldUp := slices.ContainsFunc(p.states, history.State.HeldUp)
+	switch v {
+	case Run:
+		return true
+	case Wait, Tick:
+		return heldUp || len(p.rules.Means) > 0
+	case Wake:
+		return heldUp || p.Offers(Stall) || p.Offers(Slow)
+	}
+	return slices.Contains(p.rules.Means, v.Move())
+}
+
+// Uses reports whether an action of the game so far has this verb.
+func (p Position) Uses(v Verb) bool {
+	return slices.ContainsFunc(p.Actions, func(a Action) bool { return a.Verb == v })
+}
+
 // Start returns the position before the first action.
-func (g *Game) Start(ctx context.Context) (Position, error) {
+func (g *Game) Start(ctx context.Context) (p Position, err error) {
 	if g.Workers < 2 || g.Workers > maxWorkers {
-		return Position{}, sim.Settingf("workers: got %d, want 2 to %d", g.Workers, maxWorkers)
+		return p, sim.Settingf("workers: got %d, want 2 to %d", g.Workers, maxWorkers)
 	}
-	lock, err := sim.Calibrate(ctx, g.Run, sim.Config{Lock: g.Lock, Workers: g.Workers, Increments: 1, Lease: lease})
-	if err != nil {
-		return Position{}, err
+	if g.Lock, err = sim.Calibrate(ctx, g.Run, sim.Config{Lock: g.Lock, Workers: g.Workers, Increments: 1, Lease: lease}); err != nil {
+		return p, err
 	}
-	g.Lock = lock
-	return g.after(ctx, Position{}, schedule.Move{Kind: schedule.Begin, Worker: history.Nobody})
+	return g.after(ctx, p, schedule.Move{Kind: schedule.Begin, Worker: history.Nobody})
 }
 
 // replay makes moves in a new race, which it records in h, and hands the race on.
@@ -100,7 +156,7 @@ func (g *Game) after(ctx context.Context, from Position, moves ...schedule.Move)
 	p = Position{Notes: from.Notes, rules: g.Rules, moves: slices.Concat(from.moves, moves)}
 	var h history.History
 	p.Verdict, err = g.replay(ctx, &h, p.moves, func(race *schedule.Execution) {
-		p.options, p.running, p.Schedule, p.Now = race.Position(), race.Running(), race.Schedule(), race.World().Now()
+		p.options, p.Schedule, p.Now = race.Position(), race.Schedule(), race.World().Now()
 		p.History = history.History{Setup: race.World().Setup, Events: slices.Clip(h.Events)}
 		for w := range history.Worker(g.Workers) {
 			state, held := race.World().State(w), slices.Clone(race.Held(w))

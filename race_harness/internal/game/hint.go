@@ -14,14 +14,8 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// A Plan is a whole game, from the start, and the goal that it reaches.
-type Plan struct {
-	Goal    analysis.Kind
-	Actions []Action
-}
-
-// Passes reports whether the plan goes on from p.
-func (plan Plan) Passes(p Position) bool { return extends(plan.Actions, p.Actions) }
+// LeadsTo reports whether a longer game, from the start, goes through p.
+func (p Position) LeadsTo(actions []Action) bool { return extends(actions, p.Actions) }
 
 func extends[T comparable](list, start []T) bool {
 	return len(list) > len(start) && slices.Equal(list[:len(start)], start)
@@ -30,27 +24,24 @@ func extends[T comparable](list, start []T) bool {
 // ErrLost says that every way to go on has been tried.
 const ErrLost = Refusal("No moves can win this game any more. Undo, or restart.")
 
-// Hint returns a way to win from p, or a Refusal that says why it has none. It
-// keeps to one plan for as long as the player does, since a new search at each
+// Hint returns a win that p leads to, or a Refusal that says why it has none. It
+// keeps to one win for as long as the player does, since a new search at each
 // move could lead round in circles. While it searches, it tells progress how
 // many schedules it has played.
-func (g *Game) Hint(ctx context.Context, p Position, progress func(schedules int)) (Plan, error) {
+func (g *Game) Hint(ctx context.Context, p Position, progress func(schedules int)) (Position, error) {
 	if p.Over() || p.Win() != "" {
-		return Plan{}, errOver
+		return p, errOver
+	} else if p.LeadsTo(g.hinted.Actions) {
+		return g.hinted, nil
 	}
-	if g.plan.Passes(p) {
-		return g.plan, nil
-	}
-	progress(0)
-	p, win, err := g.findWin(ctx, p, progress)
-	for moves := win.Schedule.Moves; err == nil && p.Win() == ""; {
+	p, moves, err := g.findWin(ctx, p, progress)
+	for err == nil && p.Win() == "" {
 		p, err = g.follow(ctx, p, moves)
 	}
-	if err != nil {
-		return Plan{}, err
+	if err == nil {
+		g.hinted = p
 	}
-	g.plan = Plan{p.Win(), p.Actions}
-	return g.plan, nil
+	return p, err
 }
 
 // follow takes the next action along a schedule's moves: one Wait for a run of polls.
@@ -62,7 +53,7 @@ func (g *Game) follow(ctx context.Context, p Position, moves []schedule.Move) (P
 	if made := waited.Schedule.Moves; refusal == nil && waited.Notes == nil && len(made) > len(p.moves) && (extends(moves, made) || slices.Equal(moves, made)) {
 		return waited, nil
 	}
-	m := cmp.Or(moves[len(p.moves)], p.options.Default(p.running))
+	m := cmp.Or(moves[len(p.moves)], p.options.Default(p.moves[len(p.moves)-1].Running()))
 	if m == passTime {
 		return g.Do(ctx, p, Tick.On(history.Nobody))
 	}
@@ -70,15 +61,12 @@ func (g *Game) follow(ctx context.Context, p Position, moves []schedule.Move) (P
 }
 
 // Lost reports whether it is certain that no moves can win from p.
-func (g *Game) Lost(ctx context.Context, p Position) (bool, error) {
-	if p.Over() || p.Win() != "" || !p.finite() || g.plan.Passes(p) {
-		return p.Over() && p.Win() == "", nil
+func (g *Game) Lost(ctx context.Context, p Position) bool {
+	if !p.finite() {
+		return false
 	}
 	_, _, err := g.findWin(ctx, p, func(int) {})
-	if errors.As(err, new(Refusal)) {
-		return errors.Is(err, ErrLost), nil
-	}
-	return false, err
+	return errors.Is(err, ErrLost)
 }
 
 // finite reports whether the games from p that matter can all be played. Stalls
@@ -100,13 +88,13 @@ func (p Position) faultsAreTooLate() bool {
 
 // Searches are limited in schedules, not in time, so that every machine gives the same hints.
 const (
-	schedulesToFindAWin    = 2000
-	schedulesToImproveAWin = 200 // to one of a goal that the rules prefer
+	schedulesToFindAWin    = 3000
+	schedulesToImproveAWin = 400 // to one of a goal that the rules prefer
 )
 
-// findWin searches with ever more faults. It returns the position to play the
-// win from: the search can set a clock only before the race, but a player can later.
-func (g *Game) findWin(ctx context.Context, p Position, progress func(int)) (Position, search.Finding, error) {
+// findWin returns the moves of a win, and the position to make them from. That
+// may have one more clock set: the search can do so only before the race.
+func (g *Game) findWin(ctx context.Context, p Position, progress func(int)) (Position, []schedule.Move, error) {
 	starts := []Position{p}
 	for _, row := range Verbs {
 		for w := history.Worker(0); row.Verb.SetsClock() && int(w) < g.Workers; w++ {
@@ -115,70 +103,56 @@ func (g *Game) findWin(ctx context.Context, p Position, progress func(int)) (Pos
 			}
 		}
 	}
-	preemptions, rounds := 2, []int{0, 1, 2} // by the number of faults
-	if p.faultsAreTooLate() {
-		preemptions, rounds = search.MaxPreemptions, []int{0}
-	} else if p.finite() {
-		preemptions, rounds = search.MaxPreemptions, []int{search.MaxFaults}
-	}
-
-	played, covered := 0, "It did not try them all."
-	for _, faults := range rounds {
-		complete := true
-		for _, start := range starts {
-			left := faults - (len(start.moves) - len(p.moves))
-			if left < 0 {
-				break
-			}
-			result, err := g.search(ctx, start, preemptions, left, func(n int) { progress(played + n) })
-			if win, rank := g.bestWin(result); rank >= 0 || err != nil {
-				return start, win, err
-			}
-			played, complete = played+result.Schedules, complete && result.Complete
-		}
-		if complete && p.finite() {
-			return p, search.Finding{}, ErrLost
-		} else if complete {
-			covered = "It tried all within its bounds: up to 2 switches away from a worker that could go on, and " +
-				[...]string{"no further fault.", "1 more fault.", "2 more faults."}[faults]
-		}
-	}
-	return p, search.Finding{}, Refusef("From here the search played %d games, and none ended in %s. %s", played, Words(g.Goals...), covered)
-}
-
-// search plays the games from p with the moves that it offers, until it has a
-// win, is complete or has played its share.
-func (g *Game) search(ctx context.Context, p Position, preemptions, faults int, progress func(int)) (search.Result, error) {
-	limited, stop := context.WithCancel(ctx)
-	defer stop()
-	result, err := search.Search{
-		Bounds: search.Bounds{Workers: g.Workers, Increments: 1, Lease: lease, Preemptions: preemptions, Faults: faults, FaultKinds: g.Means},
-		Config: sim.Config{Lock: g.Lock}, From: p.moves,
-		Allow: func(o schedule.Option) bool {
-			// The search's bounds on Slow would rule out most of what can follow the player's own.
-			return (!o.OutOfBounds || p.Uses(Slow)) && (o.Kind != schedule.Slow || p.Offers(Slow)) && (o.Nth == 0 || o.Kind == schedule.Run)
-		},
-		Progress: func(r search.Result) {
-			progress(r.Schedules)
-			if _, rank := g.bestWin(r); rank == 0 || rank > 0 && r.Schedules >= schedulesToImproveAWin || r.Schedules >= schedulesToFindAWin {
+	s, played, complete := g.searchFor(p), 0, true
+	for _, start := range starts {
+		limited, stop := context.WithCancel(ctx)
+		s.From, s.Progress = start.moves, func(r search.Result) {
+			progress(played + r.Schedules)
+			if _, rank := g.bestWin(r); rank == 0 || rank > 0 && r.Schedules >= schedulesToImproveAWin || played+r.Schedules >= schedulesToFindAWin {
 				stop()
 			}
-		},
-	}.Run(limited, g.Run)
-	if limited.Err() != nil {
-		err = ctx.Err() // nil, unless it was the player who stopped it
+		}
+		result, err := s.Run(limited, g.Run)
+		stop()
+		if errors.Is(err, context.Canceled) {
+			err = ctx.Err() // nil, unless it was the player who stopped it
+		}
+		if moves, rank := g.bestWin(result); rank >= 0 || err != nil {
+			return start, moves, err
+		}
+		played, complete = played+result.Schedules, complete && result.Complete
 	}
-	return result, err
+	if complete && p.finite() {
+		return p, nil, ErrLost
+	}
+	return p, nil, Refusef("From here the search played %d games, and none ended in %s. It cannot play them all.", played, Words(g.Goals...))
 }
 
-// bestWin returns a finding and the index of its goal, or -1.
-func (g *Game) bestWin(r search.Result) (search.Finding, int) {
+// searchFor returns a search of the moves that p offers, with no bounds if it needs none.
+func (g *Game) searchFor(p Position) search.Search {
+	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: g.Lock}}
+	s.Workers, s.Lease, s.Faults, s.FaultKinds = g.Workers, lease, 2, g.Means
+	if p.finite() {
+		s.Preemptions, s.Faults = search.MaxPreemptions, search.MaxFaults
+	}
+	if p.faultsAreTooLate() {
+		s.Faults = 0
+	}
+	s.Allow = func(o schedule.Option) bool {
+		// The search's bounds on Slow would rule out most of what can follow the player's own.
+		return (!o.OutOfBounds || p.Uses(Slow)) && (o.Kind != schedule.Slow || p.Offers(Slow)) && (o.Nth == 0 || o.Kind == schedule.Run)
+	}
+	return s
+}
+
+// bestWin returns the moves of a finding and the index of its goal, or -1.
+func (g *Game) bestWin(r search.Result) ([]schedule.Move, int) {
 	for rank, goal := range g.Goals {
 		if i := slices.IndexFunc(r.Findings, func(f search.Finding) bool { return f.Kind == goal }); i >= 0 {
-			return r.Findings[i], rank
+			return r.Findings[i].Schedule.Moves, rank
 		}
 	}
-	return search.Finding{}, -1
+	return nil, -1
 }
 
 // Words returns goals with their articles: "a deadlock or a lost update".

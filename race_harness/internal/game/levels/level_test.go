@@ -39,7 +39,7 @@ func open(t *testing.T, name, moves string) (levels.Level, *game.Game, game.Posi
 	return l, g, p
 }
 
-func follow(t *testing.T, g *game.Game, p game.Position, plan game.Plan) game.Position {
+func follow(t *testing.T, g *game.Game, p, plan game.Position) game.Position {
 	t.Helper()
 	for _, a := range plan.Actions[len(p.Actions):] {
 		var err error
@@ -101,8 +101,6 @@ func TestEndings(t *testing.T) {
 		{"beat-the-fence", "a,a,a,wait,b,b,b,b,a", "^This level cannot be won"},
 	} {
 		l, g, p := open(t, c.level, c.moves)
-		ending, err := l.Ending(t.Context(), g, p, 0)
-		require.NoError(t, err)
-		assert.Regexp(t, c.want, ending, "%s#game=%s", c.level, c.moves)
+		assert.Regexp(t, c.want, l.Ending(t.Context(), g, p, 0), "%s#game=%s", c.level, c.moves)
 	}
 }

@@ -155,8 +155,7 @@ func (pl *player) checkNoWin(p game.Position, told string) {
 
 func (pl *player) checkEnding(p game.Position) {
 	t := pl.t
-	ending, err := pl.level.Ending(t.Context(), pl.game, p, 0)
-	require.NoError(t, err)
+	ending := pl.level.Ending(t.Context(), pl.game, p, 0)
 	switch {
 	case p.Win() != "":
 		assert.False(t, pl.lost, "%s wins, after it was called lost", link(p))

@@ -14,5 +14,5 @@ func TestManyPlayersWhoStrayAreToldTheTruth(t *testing.T) { playAtRandom(t, 1, 1
 func TestTheSearchCannotBeatTheFence(t *testing.T) {
 	_, g, start := open(t, "beat-the-fence", "")
 	_, err := g.Hint(t.Context(), start, quietly)
-	assert.ErrorContains(t, err, "It tried all within its bounds")
+	assert.ErrorContains(t, err, "none ended in a lost update")
 }

@@ -86,7 +86,7 @@ func TestTheMovesThatBreakV3LeaveV4Whole(t *testing.T) {
 
 func TestAnOverlapIsNoWin(t *testing.T) {
 	screen := transcript(t, "v5-fenced", "aaa wait bbb\nbb a\n")
-	assert.Contains(t, screen, "Two workers are inside at once")
+	assert.Contains(t, screen, "That is an overlap, but the goal is")
 	assert.Contains(t, answer(screen), "STALE fence")
 	assert.NotContains(t, screen, "You win:")
 }
@@ -131,7 +131,7 @@ func TestALevel(t *testing.T) {
 func TestALevelThatIsLostSaysSo(t *testing.T) {
 	for order, want := range map[string]string{
 		"wait":   "Time stands still until A has run its command",
-		"b":      "B is asleep until its next try. No time passes while A has a command to run.",
+		"b":      "B is asleep, and has no command yet. No time passes while A has a command to run.",
 		"slow a": "This level has no slow.",
 		"look":   "No moves can win this game any more.",
 	} {
@@ -140,9 +140,7 @@ func TestALevelThatIsLostSaysSo(t *testing.T) {
 }
 
 func TestTheFenceGivesItsReasonAtOnce(t *testing.T) {
-	said := unwrap(answer(transcript(t, "beat-the-fence", "aaa wait bbbb a\n")))
-	assert.Regexp(t, "refused: stale fence.*This level cannot be won", said)
-	assert.NotContains(t, said, "Searching")
+	assert.Regexp(t, "refused: stale fence.*This level cannot be won", unwrap(answer(transcript(t, "beat-the-fence", "aaa wait bbbb a\n"))))
 }
 
 func TestHelpRepeatsTheHintsThatWereGiven(t *testing.T) {
@@ -166,6 +164,7 @@ func TestAnswers(t *testing.T) {
 		{"", "c", "no worker C"},
 		{"", "crash", "Say which worker"},
 		{"", "a2", "A does not have 2 commands waiting"},
+		{"", "skew a2", "A does not have 2 commands waiting"},
 		{"", "wake a", "A is neither stalled nor slow"},
 		{"", "forget a", "A holds no lock"},
 		{"", "tick", "Time stands still"},
@@ -174,7 +173,7 @@ func TestAnswers(t *testing.T) {
 		{"a", "skew b", "B's clock is wrong"},
 		{"", "drop a", "Lock fails"},
 		{"a b", "b", "B is asleep"},
-		{"a b", "crash b", "a fault strikes only at a command"},
+		{"a b", "crash b", "has no command yet"},
 		{"a b aaa", "b", "B is inside"}, // nobody else can move, so time passes
 		{"a b stall a", "tick", "Time passes, until 0.100s"},
 		{"a b stall a", "a", "GET test → 0"},
@@ -243,7 +242,6 @@ func TestHintsWinByTheLocksOwnFlaw(t *testing.T) {
 			transcript := followHints(t, lock, "")
 			assert.Equal(t, harm, won(t, transcript))
 			assert.LessOrEqual(t, strings.Count(transcript, "type: "), 12, "polls should be waited out")
-			assert.Equal(t, 1, strings.Count(transcript, "Searching"))
 		})
 	}
 }
@@ -262,7 +260,7 @@ func TestHintsWinFromAnyOpening(t *testing.T) {
 }
 
 func TestHintAdmitsThatThereIsNoWin(t *testing.T) {
-	assert.Contains(t, unwrap(answer(transcript(t, "incr", "hint\n"))), "It tried all within its bounds")
+	assert.Contains(t, unwrap(answer(transcript(t, "incr", "hint\n"))), "none ended in a deadlock or a foreign delete or a lost update")
 }
 
 // interrupter is a player who presses Ctrl-C at the prompt, and nothing else.

@@ -33,7 +33,7 @@ type Request struct {
 // A Response has the field that answers the Request, or an Error.
 type Response struct {
 	State   *State   `json:"state,omitzero"`
-	Advice  *Advice  `json:"advice,omitzero"`
+	Advice  Advice   `json:"advice,omitzero"`
 	Outcome *Outcome `json:"outcome,omitzero"`
 	Found   *Found   `json:"found,omitzero"`
 	Solved  bool     `json:"solved,omitzero"`

@@ -30,6 +30,7 @@ func TestABadLinkLeadsAsFarAsItCan(t *testing.T) {
 		refusal string
 	}{
 		"a,fly,a":                 {1, `Move 2 of this link, "fly"`},
+		"a,tick 2":                {1, `Move 2 of this link`},
 		"a,skew b":                {1, "This level has no skew"},
 		"a,crash a,a":             {2, "A is dead"},
 		strings.Repeat("a,", 999): {4, "A is done"},

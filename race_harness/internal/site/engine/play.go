@@ -30,15 +30,15 @@ const maxActions = 200
 
 // A State is all that a page shows of a position.
 type State struct {
-	Actions []string   `json:"actions"` // those of the request that could be taken
-	Refusal string     `json:"refusal,omitzero"`
-	Board   view.Scene `json:"board"`
-	Choices []Choice   `json:"choices"`
-	Race    html.Race  `json:"race"`
-	Caption string     `json:"caption"` // of the last action
-	Ending  string     `json:"ending,omitzero"`
-	Won     bool       `json:"won"`
-	FairTry bool       `json:"fairTry"`
+	Actions []game.Action `json:"actions"` // those of the request that could be taken
+	Refusal string        `json:"refusal,omitzero"`
+	Board   view.Scene    `json:"board"`
+	Choices []Choice      `json:"choices"`
+	Race    html.Race     `json:"race"`
+	Caption string        `json:"caption"` // of the last action
+	Ending  string        `json:"ending,omitzero"`
+	Won     bool          `json:"won"`
+	FairTry bool          `json:"fairTry"`
 }
 
 // A Choice is one button.
@@ -51,11 +51,8 @@ type Choice struct {
 	Refusal string `json:"refusal,omitzero"`
 }
 
-// Advice is a game from the start that wins or comes closest, or why there is none.
-type Advice struct {
-	Actions []string `json:"actions,omitzero"`
-	Refusal string   `json:"refusal,omitzero"`
-}
+// Advice is a game from the start that wins, or comes closest.
+type Advice []game.Action
 
 // A session keeps the positions of the latest game, so that one more action
 // costs one step, and undoing it none.
@@ -77,7 +74,7 @@ func (e *Engine) Play(ctx context.Context, r GameRequest) (*State, error) {
 	s, p := e.session, path[len(path)-1]
 	turn := s.level.Tell(path[max(len(path)-2, 0):]...)
 	state := &State{
-		Actions: names(p.Actions), Refusal: string(refusal), Board: turn.Board, Race: report.Show(turn.Story, s.files),
+		Actions: append([]game.Action{}, p.Actions...), Refusal: string(refusal), Board: turn.Board, Race: report.Show(turn.Story, s.files),
 		Caption: strings.Join(turn.Notes, " "), Won: p.Win() != "", FairTry: s.level.FairTry(p, r.Moves),
 	}
 	if news := turn.Story.Frames[turn.Told:]; len(news) > 0 {
@@ -97,21 +94,18 @@ func (e *Engine) Play(ctx context.Context, r GameRequest) (*State, error) {
 			}
 		}
 	}
-	state.Ending, err = s.level.Ending(ctx, s.game, p, r.Moves)
-	return state, err
+	state.Ending = s.level.Ending(ctx, s.game, p, r.Moves)
+	return state, nil
 }
 
-// Hint searches for a win from a position.
-func (e *Engine) Hint(ctx context.Context, r GameRequest, progress func(schedules int)) (*Advice, error) {
+// Hint searches for a win from a position. If there is none, its error says why.
+func (e *Engine) Hint(ctx context.Context, r GameRequest, progress func(schedules int)) (Advice, error) {
 	path, err := e.reach(ctx, r)
 	if err != nil {
 		return nil, err
 	}
 	plan, err := e.session.level.Hint(ctx, e.session.game, path[len(path)-1], progress)
-	if errors.As(err, new(game.Refusal)) {
-		return &Advice{Refusal: err.Error()}, nil
-	}
-	return &Advice{Actions: names(plan.Actions)}, err
+	return plan.Actions, err
 }
 
 // reach returns the positions from the start to the one that r names, or as far
@@ -161,12 +155,4 @@ func (e *Engine) open(ctx context.Context, r GameRequest) error {
 		e.session = &session{r, level, lock.Files, g, []game.Position{start}}
 	}
 	return err
-}
-
-func names(actions []game.Action) []string {
-	list := make([]string, len(actions))
-	for i, a := range actions {
-		list[i] = a.String()
-	}
-	return list
 }

@@ -17,8 +17,8 @@ func TestTheButtonsAreTheLevelsMoves(t *testing.T) {
 	}
 	assert.Equal(t, map[string]string{
 		"a": "", "forget a": "",
-		"b":        "B is asleep until its next try. No time passes while A has a command to run.",
-		"forget b": "B is asleep, and a fault strikes only at a command. No time passes while A has a command to run.",
+		"b":        "B is asleep, and has no command yet. No time passes while A has a command to run.",
+		"forget b": "B is asleep, and has no command yet. No time passes while A has a command to run.",
 		"wait":     "Time stands still until A has run its command, since this level has no stall.",
 		"tick":     "Time stands still while a command can run, or a delay must end.",
 	}, refusals)
@@ -28,7 +28,9 @@ func TestAnyLockCanBePlayedFreely(t *testing.T) {
 	e, r := engine.New(sim.Simulated(t)), engine.GameRequest{Lock: "v3"}
 	advice, err := e.Hint(t.Context(), r, func(int) {})
 	require.NoError(t, err)
-	r.Actions = advice.Actions
+	for _, a := range advice {
+		r.Actions = append(r.Actions, a.String())
+	}
 	state, err := e.Play(t.Context(), r)
 	require.NoError(t, err)
 	assert.True(t, state.Won)

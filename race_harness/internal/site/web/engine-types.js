@@ -7,9 +7,8 @@
  * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
  * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string, judge?: {exercise: string, script: string}}} Request
- * @typedef {{state?: State, advice?: Advice, outcome?: Outcome, found?: Found, check?: Check, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
+ * @typedef {{state?: State, advice?: string[], outcome?: Outcome, found?: Found, check?: Check, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
  *
- * @typedef {{actions?: string[], refusal?: string}} Advice
  * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
  * @typedef {{name: string, hints: string[], start: State}} Level
  */

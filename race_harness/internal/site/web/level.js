@@ -225,8 +225,8 @@ function mountGame(parent, subject, level) {
     searcher.ask({hint: {...subject, actions, moves}}, (games) => put(count, games > 0 && `${games} games`)).then(({advice, error}) => {
       if (task !== mine) return;
       searching = false;
-      if (advice?.actions) use(advice.actions);
-      else say(advice ? "hint" : "trouble", advice?.refusal ?? error ?? "");
+      if (advice) use(advice);
+      else say("hint", error ?? "");
     });
   }
 

@@ -56,15 +56,68 @@ func (g *Game) Follow(ctx context.Context, p Position, a Action) (next Position,
 	}
 	next.Actions = slices.Concat(p.Actions, []Action{a})
 	for _, f := range next.Verdict.Firsts {
-		switch _, old := p.Verdict.First(f.Kind); {
-		case old, next.Win() != "":
-		case f.Kind == analysis.Overlap:
-			next.Notes = append(next.Notes, "Two workers are inside at once. That is no harm yet.")
-		case f.Kind.Harmful():
+		if _, old := p.Verdict.First(f.Kind); !old && next.Win() == "" && (f.Kind.Harmful() || f.Kind == analysis.Overlap) {
 			next.Notes = append(next.Notes, fmt.Sprintf("That is %s, but the goal is %s.", Words(f.Kind), Words(g.Goals...)))
 		}
 	}
 	return next, nil
+}
+
+var passTime = Wait.On(history.Nobody).move()
+
+const errOver = Refusal("The race is over. Undo a move, or restart.")
+
+// check returns a Refusal if the race does not allow the action here.
+func (p Position) check(a Action) error {
+	switch {
+	case p.Over() || p.Win() != "":
+		return errOver
+	case a.Verb.Move().IsFault() && !p.Offers(a.Verb):
+		return Refusef("This level has no %s.", a.Verb)
+	case a.Verb == Tick && !p.options.Allows(passTime):
+		return Refusal("Time stands still while a command can run, or a delay must end.")
+	case !a.Verb.NeedsWorker(), p.options.Allows(a.move()):
+		return nil
+	}
+
+	w, state := a.Worker, p.states[a.Worker]
+	moved := slices.ContainsFunc(p.moves, func(m schedule.Move) bool { return m.Worker == w })
+	goesOn := (a.Verb == Run || a.Verb == Wake) && (p.MayWake(w) || p.options.Allows(passTime))
+	switch {
+	case state.Phase == history.Dead:
+		return Refusef("%s is dead.", w)
+	case state.Phase == history.Done:
+		return Refusef("%s is done.", w)
+	case a.Verb.SetsClock() && moved:
+		return Refusal("A clock can be set only once, before its worker's first move.")
+	case a.Verb == Wake && !state.HeldUp():
+		return Refusef("%s is neither stalled nor slow.", w)
+	case a.Nth == 0 && (a.Verb.SetsClock() || goesOn):
+		return nil
+	case p.MayWake(w):
+		return Refusef("%s is held up. Wake it first.", w)
+	case state.HeldUp() || p.Asleep(w):
+		return p.needsTime(a)
+	case a.Nth > 0:
+		return Refusef("%s does not have %d commands waiting.", w, a.Nth+1)
+	case a.Verb == Slow:
+		return Refusal("Only one command in a game can be slow.")
+	default:
+		return Refusef("%s holds no lock for Redis to forget.", w)
+	}
+}
+
+// needsTime refuses an action on a worker that is asleep or held up, and says
+// what can be done instead.
+func (p Position) needsTime(a Action) error {
+	why := "stays held up until time has passed"
+	if p.Asleep(a.Worker) {
+		why = "is asleep, and has no command yet"
+	}
+	if next := p.options.Options[0]; next.Kind == schedule.Run && !p.Offers(Stall) {
+		return Refusef("%s %s. No time passes while %s has a command to run.", a.Worker, why, next.Worker)
+	}
+	return Refusef("%s %s. Let time pass first.", a.Worker, why)
 }
 
 // resume runs or wakes a worker that is asleep or held up. It lets time pass
