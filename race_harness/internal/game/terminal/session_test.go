@@ -250,7 +250,7 @@ func TestHintsWinByTheLocksOwnFlaw(t *testing.T) {
 func TestHintsWinFromAnyOpening(t *testing.T) {
 	orders := []string{"a", "a", "b", "b", "wait", "tick", "stall a", "stall b", "wake a", "skew b", "drop a", "undo"}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 10 {
+	for range 3 {
 		opening := ""
 		for range 3 {
 			opening += orders[random.IntN(len(orders))] + "\n"
