@@ -27,7 +27,7 @@ func TestALostGameSaysSo(t *testing.T) {
 	b.Await(`document.querySelector(".message").dataset.kind === "hint"`)
 	assert.Contains(t, b.Text(".message"), "No moves can win")
 
-	paste(b, "game=a,b,a,slow-a,wait,wait,a,forget-a,wait,b,b,b,b,wait,wake-a,a")
+	pasteLink(b, "game=a,b,a,slow-a,wait,wait,a,forget-a,wait,b,b,b,b,wait,wake-a,a")
 	assert.Contains(t, awaitEnd(b), "This game wins")
 	assert.NotContains(t, b.Text(".message"), "no worker was late")
 	assert.Zero(t, b.Count(".slow"))
@@ -39,7 +39,7 @@ func TestAfterASlowCommand(t *testing.T) {
 	b.Click(button("a"))
 	assert.Contains(t, b.Text(".timelines [aria-current]"), shown, "a Run button runs what it shows")
 
-	paste(b, "game=a,slow-a")
+	pasteLink(b, "game=a,slow-a")
 	b.Press("h", "h", "h")
 	b.Await(`!!document.querySelector(".hinted")`)
 }
@@ -56,14 +56,14 @@ func TestTheAddressAndTheBoardAgree(t *testing.T) {
 		assert.Equal(t, []string{game, game}, []string{hash(b), copiedLink(b)})
 		assert.Contains(t, b.Text(button("a")), command)
 	}
-	paste(b, "game=a,a,a")
+	pasteLink(b, "game=a,a,a")
 	agree("#game=a,a,a", "DEL")
 	changeHash(b, "history.back()")
 	agree("", "SET lock")
 	click(b, "a")
 	changeHash(b, `document.querySelector(".skip").click()`)
 	agree("#game=a", "GET")
-	paste(b, "game=a,a,fly")
+	pasteLink(b, "game=a,a,fly")
 	agree("#game=a,a", "SET test")
 }
 
@@ -149,7 +149,7 @@ func TestEachMoveAndButtonIsExplained(t *testing.T) {
 	level, _ := levels.Find("fast-clock")
 	assert.Equal(t, strings.Join(level.Hints, " "), b.Text(".hints ol"), "hints stay")
 
-	paste(b, "game=a,a,b,b,a,a,a,a")
+	pasteLink(b, "game=a,a,b,b,a,a,a,a")
 	click(b, "tick")
 	assert.Regexp(t, "^Time passes, until 0.100s", b.Text(".message"))
 }

@@ -60,7 +60,7 @@ func changeHash(b *tab.Tab, script string) {
 	b.Settle()
 }
 
-func paste(b *tab.Tab, hash string) { changeHash(b, fmt.Sprintf("location.hash = %q", hash)) }
+func pasteLink(b *tab.Tab, hash string) { changeHash(b, fmt.Sprintf("location.hash = %q", hash)) }
 
 func hash(b *tab.Tab) string { return tab.Eval[string](b, "location.hash") }
 
@@ -121,7 +121,7 @@ func TestAGameIsALink(t *testing.T) {
 	friend := tab.Open(t, tab.Projector, base, "levels/wrong-lock.html#game=a,a,a,stall-a,wait")
 	assert.Equal(t, board, friend.Text(".board"))
 	for link, want := range map[string]string{"a,<b>x</b>": `Move 2 of this link, "<b>x</b>"`, "a,a,a,wait,b,a": "This game wins"} {
-		paste(friend, "game="+link)
+		pasteLink(friend, "game="+link)
 		assert.Contains(t, friend.Text(".message"), want)
 	}
 	friend.Do(chromedp.Navigate(base + "levels/"))
