@@ -8,25 +8,34 @@ import (
 )
 
 // Each race below pins a flaw: green means "failed as predicted". Watch them
-// with go test -v, or set LOCKRACE_STRICT=1 to demand a correct lock.
-//
-// A Failure names workers of the full race, which has ten. The story retells
-// that race with the fewest workers, as A, B and C.
+// with go test -v -run Race, or set LOCKRACE_STRICT=1 to demand a correct lock.
 
 func newLock(env locktest.Env) locktest.Locker { return v2.New(env.Pool, env.Key, env.Lease) }
 
 func TestRaceFastClockNoLongerMatters(t *testing.T) {
-	locktest.Run(t, "clock-skew", newLock, locktest.WithName("v2")).Expect(t)
+	locktest.Predict(t, newLock, locktest.Prediction{
+		Scenario: "clock-skew",
+		Story:    "B's clock was ahead, but it was refused all the same",
+		Next:     "the work outlasts the lease.",
+	}, locktest.WithName("v2"))
 }
 
 func TestRaceLateUnlockDeletesTheNextLock(t *testing.T) {
-	locktest.Run(t, "slow-work", newLock, locktest.WithName("v2")).Expect(t,
-		locktest.Failure{Kind: locktest.ForeignDelete, By: "E", Victim: "B"},
-		locktest.Failure{Kind: locktest.LostUpdate, By: "B", Victim: "E"})
+	locktest.Predict(t, newLock, locktest.Prediction{
+		Scenario: "slow-work",
+		Harm:     []string{locktest.LostUpdate, locktest.ForeignDelete},
+		Causes:   []string{"lease-too-short", "unchecked-release"},
+		Story:    "A's lease ran out while it was still working, and then A's Unlock removed B's lock without checking whose it was.",
+		Next:     "the work is quick, and only the DEL is late.",
+	}, locktest.WithName("v2"))
 }
 
 func TestRaceDelayedUnlockDeletesTheNextLock(t *testing.T) {
-	locktest.Run(t, "slow-release", newLock, locktest.WithName("v2")).Expect(t,
-		locktest.Failure{Kind: locktest.ForeignDelete, By: "E", Victim: "J"},
-		locktest.Failure{Kind: locktest.LostUpdate, By: "A", Victim: "J"})
+	locktest.Predict(t, newLock, locktest.Prediction{
+		Scenario: "slow-release",
+		Harm:     []string{locktest.LostUpdate, locktest.ForeignDelete},
+		Causes:   []string{"unchecked-release"},
+		Story:    "A's Unlock removed B's lock without checking whose it was.",
+		Next:     "v3_token_owner checks whose lock it is.",
+	}, locktest.WithName("v2"))
 }

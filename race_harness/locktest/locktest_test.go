@@ -121,6 +121,13 @@ var failing = map[string]struct {
 	"other failure": {func(t *testing.T) {
 		locktest.Run(t, "calm", plain.new).Expect(t, locktest.Failure{Kind: locktest.Deadlock})
 	}, "want the failures"},
+	"not tried": {func(t *testing.T) { locktest.Run(t, "crash", plain.new, locktest.WithWorkers(1)).Expect(t) }, "was not tried"},
+	"other cause": {func(t *testing.T) {
+		locktest.Predict(t, plain.new, locktest.Prediction{Scenario: "pause", Harm: []string{locktest.LostUpdate}, Causes: []string{"no-lock"}}, small...)
+	}, "predicted lost update (cause: no-lock), got"},
+	"other story": {func(t *testing.T) {
+		locktest.Predict(t, plain.new, locktest.Prediction{Scenario: "calm", Story: "B crashes"}, small...)
+	}, "predicted that the story would say"},
 	"strict": {func(t *testing.T) {
 		t.Setenv("LOCKRACE_STRICT", "1")
 		v := locktest.Run(t, "pause", plain.new)

@@ -100,16 +100,24 @@ func (v Verdict) String() string { return view.Summary(v.counts(), !v.untried) }
 // test which pins a known flaw goes red.
 func (v Verdict) Expect(t *testing.T, want ...Failure) {
 	t.Helper()
-	got := slices.DeleteFunc(slices.Clone(v.Failures), func(f Failure) bool { return !analysis.Kind(f.Kind).Harmful() })
-	strict, _ := strconv.ParseBool(os.Getenv("LOCKRACE_STRICT")) // unset or anything else: not strict
+	got := v.harms()
 	switch {
 	case v.untried:
 		t.Errorf("the scenario was not tried, so it shows nothing about its fault: %v", v)
-	case strict || len(want) == 0:
+	case strict() || len(want) == 0:
 		if !v.OK() {
 			t.Errorf("want a correct lock, got %v", v)
 		}
 	case !slices.Equal(got, want) || v.Livelocked:
 		t.Errorf("want the failures %+v, got %+v: %v", want, got, v)
 	}
+}
+
+func (v Verdict) harms() []Failure {
+	return slices.DeleteFunc(slices.Clone(v.Failures), func(f Failure) bool { return !analysis.Kind(f.Kind).Harmful() })
+}
+
+func strict() bool {
+	on, _ := strconv.ParseBool(os.Getenv("LOCKRACE_STRICT")) // unset or anything else: not strict
+	return on
 }

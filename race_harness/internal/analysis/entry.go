@@ -96,6 +96,15 @@ func (a *Analysis) write(k *key, added []history.Item) {
 	e.renewed = a.now()
 }
 
+// rewrite takes in a write that no change shows: of the value that was there.
+func (a *Analysis) rewrite(h *hold, k *key) {
+	same := &entry{key: k, items: k.Items, made: a.now(), renewed: a.now()}
+	same.token, _ = firstToken(k.Items)
+	if e := h.entryIn(k); (e == nil || e.ended) && same.isNamedBy(a.step.Command) {
+		a.readDeadline(h.add(same), k.Items)
+	}
+}
+
 // readDeadline looks for a time in what has just been written for an entry.
 func (a *Analysis) readDeadline(e *entry, added []history.Item) {
 	s, w := &a.step, &a.workers[a.step.Worker]

@@ -21,7 +21,6 @@ type hold struct {
 	sent, changed bool
 	sentTime      bool     // it sent a time from a clock that is wrong
 	asked         moment   // its latest command about the lock
-	tried         *moment  // its latest write to another's lock, of the value that was there
 	unfounded     []Reason // why it succeeded without having the lock, if it did
 
 	check    check
@@ -136,17 +135,12 @@ func (a *Analysis) lockAmong(h *hold) (lock []*entry) {
 	return lock
 }
 
-// adopt finds the entries of a Lock that succeeded without changing what the
-// lock holds: it found its own from before, or wrote the value that was there.
+// adopt finds the entries of a Lock that succeeded by finding its own from before.
 func (a *Analysis) adopt(h *hold) {
 	for server := range a.Servers {
-		switch e := a.keys.lock(server).owner(); {
-		case e == nil:
-		case e.hold.worker == h.worker && e.isNamedBy(h.asked.Command):
+		if e := a.keys.lock(server).owner(); e != nil && e.hold.worker == h.worker && e.isNamedBy(h.asked.Command) {
 			e.end()
 			h.add(&entry{key: e.key, items: e.items, token: e.token, made: h.called, renewed: e.renewed})
-		case h.tried != nil && h.tried.Server == server && h.tried.index > e.made.index && (e.token == "" || h.tried.Command.Has(e.token)):
-			h.add(&entry{key: e.key, items: e.items, token: e.token, made: h.tried, renewed: h.tried, deadline: e.deadline, explicit: e.explicit})
 		}
 	}
 }

@@ -46,8 +46,8 @@ func (a *Analysis) followCommand(lock *key) {
 		if s.Role == Grant {
 			a.keys.granting[s.Command.Name()] = true
 		}
-		if owner := lock.owner(); s.Role == Try && owner != nil && (s.Calls != nil || owner.isNamedBy(s.Command)) {
-			h.tried = a.now()
+		if s.Role == Try {
+			a.rewrite(h, lock)
 		}
 	case s.Role == Renewal:
 		a.followRenewal(h, lock)
