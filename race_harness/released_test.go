@@ -14,12 +14,14 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// People keep schedule strings. testdata/s1.txt has those that the release of
-// format s1 found for every lock, at several bounds, and the failure of each.
+// People keep schedule strings. testdata has those that the release of each
+// format found for every lock, at several bounds, and the failure of each.
 func TestReleasedSchedulesStillReplay(t *testing.T) {
-	released, err := os.ReadFile("testdata/s1.txt")
+	s1, err := os.ReadFile("testdata/s1.txt")
 	require.NoError(t, err)
-	for line := range strings.Lines(string(released)) {
+	s2, err := os.ReadFile("testdata/s2.txt")
+	require.NoError(t, err)
+	for line := range strings.Lines(string(s1) + string(s2)) {
 		text, kind, _ := strings.Cut(strings.TrimSpace(line), " ")
 		s, err := schedule.Parse(text)
 		require.NoError(t, err)

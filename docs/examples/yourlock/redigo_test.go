@@ -19,8 +19,11 @@ func TestMyLock(t *testing.T) {
 
 func TestSearchMyLock(t *testing.T) {
 	search := locktest.Explore(t, newLock)
-	if _, found := search.Found(locktest.ForeignDelete); found || !search.Complete {
-		t.Error("want a finished search, in which nobody deletes another's lock")
+	for _, bug := range search.Bugs {
+		t.Errorf("%s, in schedule %s", bug.Causes[0], bug.Schedule)
+	}
+	if !search.Complete {
+		t.Error("the search did not finish:", search.Reasons)
 	}
 
 	// Without a fence, every lease loses an update to a stall.

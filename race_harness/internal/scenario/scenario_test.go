@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	grid "github.com/lockrace/lockrace/race_harness/internal/race"
@@ -97,4 +98,31 @@ func TestAStrikeWhoseCommandNeverComesLetsTheRaceFinish(t *testing.T) {
 	assert.Equal(t, 2, outcome.Verdict.Counter)
 	events := outcome.History.Events
 	assert.Less(t, events[len(events)-1].At, two.Lease, "the second worker starts at once, and not when the race seems stuck")
+}
+
+func TestStrikesFindALessonsOwnBugs(t *testing.T) {
+	for name, want := range map[string][]analysis.Cause{
+		"v1-bare": {analysis.NoExpiry}, "v2": {analysis.UncheckedRelease}, "v3": {analysis.SplitRelease},
+		"heartbeat": {analysis.UncheckedRenewal}, "v4": nil, "v5": nil, "dlock": nil,
+	} {
+		lock, err := catalog.Find(name)
+		require.NoError(t, err)
+		pair := grid.Settings{Workers: 2, Increments: 1, Lease: time.Second, Seed: 1}
+		calibrated, err := sim.Calibrate(t.Context(), sim.Simulated(t), pair.Race(lock.Lock, scenario.All[0]).Config)
+		require.NoError(t, err)
+		var bugs []analysis.Cause
+		for _, s := range scenario.Strikes {
+			for _, place := range s.Places(calibrated) {
+				r := pair.Race(calibrated, s)
+				r.Place = &place
+				o, err := r.Run(t.Context(), sim.Simulated(t))
+				require.NoError(t, err)
+				assert.Equal(t, place != scenario.Place{}, o.Tried, "%s in %s at %v", name, s.Name, place)
+				for _, bug := range o.Verdict.Bugs {
+					bugs = append(bugs, bug.Cause)
+				}
+			}
+		}
+		assert.Equal(t, want, slices.Compact(bugs), name)
+	}
 }
