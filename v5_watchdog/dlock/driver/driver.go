@@ -67,7 +67,7 @@ type Call struct {
 	Once bool
 
 	// RefuseEviction says that the call takes a lock, and must fail if its server
-	// fails an [EvictionCheck].
+	// fails an [EvictionCheck]. The script may have run: dlock gives the lock back.
 	RefuseEviction bool
 }
 

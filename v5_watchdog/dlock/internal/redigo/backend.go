@@ -150,9 +150,6 @@ func (b *Backend) run(ctx context.Context, conn redis.Conn, call driver.Call, de
 			return text, translate(err)
 		})
 	}
-	if err := checkEviction(); err != nil {
-		return driver.Reply{}, err
-	}
 
 	args := make([]any, 0, 2+len(call.Keys)+len(call.Args))
 	args = append(args, call.Script.SHA1, len(call.Keys))
@@ -172,6 +169,10 @@ func (b *Backend) run(ctx context.Context, conn redis.Conn, call driver.Call, de
 		}
 		args[0] = call.Script.Source
 		result, err = do("EVAL", args...)
+	}
+	if err == nil {
+		// Afterwards, so that the check never keeps a request that is sent again from the server.
+		err = checkEviction()
 	}
 	if err != nil {
 		return driver.Reply{}, err
