@@ -3,7 +3,6 @@ package manual_test
 import (
 	"html"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -13,7 +12,7 @@ import (
 )
 
 func TestTheReportsWordsAreTheGlossarys(t *testing.T) {
-	glossary, err := os.ReadFile(filepath.Join(root, "docs/glossary.md"))
+	glossary, err := os.ReadFile("docs/glossary.md")
 	require.NoError(t, err)
 	entries := map[string]string{}
 	row := regexp.MustCompile(`(?m)^\| ([^|(]+?)(?: \(.*\))? \| (.*) \| (.*) \|$`)
@@ -22,7 +21,7 @@ func TestTheReportsWordsAreTheGlossarys(t *testing.T) {
 		entries[cells[1]] = cells[2] + " " + cells[3]
 	}
 
-	page, err := os.ReadFile(filepath.Join(root, "race_harness/internal/render/html/web/page.html"))
+	page, err := os.ReadFile("race_harness/internal/render/html/web/page.html")
 	require.NoError(t, err)
 	var words []string
 	for _, term := range regexp.MustCompile(`<dt>(.*) <small lang="zh-Hans">(.*)</small></dt><dd>(.*)</dd>`).FindAllStringSubmatch(string(page), -1) {

@@ -3,6 +3,7 @@ package manual_test
 import (
 	"flag"
 	"io/fs"
+	"log"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -19,12 +20,12 @@ import (
 
 var update = flag.Bool("update", false, "write the generated parts of the docs again")
 
-const (
-	root  = "../../.."
-	stale = "%s is stale: run go test ./race_harness/internal/manual -update"
-)
+const stale = "%s is stale: run go test ./race_harness/internal/manual -update"
 
 func TestMain(m *testing.M) {
+	if err := os.Chdir("../../.."); err != nil { // to where a reader runs the commands
+		log.Fatal(err)
+	}
 	debug.SetGCPercent(800) // races make much garbage and keep little
 	// Learners edit scratch, so what the pages show must not depend on it.
 	scratch := slices.IndexFunc(catalog.All, func(e catalog.Entry) bool { return e.Name == catalog.Scratch })
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	t.Parallel()
 	pages := []string{"README.md"}
-	require.NoError(t, fs.WalkDir(os.DirFS(root), "docs", func(path string, _ fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS("."), "docs", func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, "/node_modules") || strings.HasSuffix(path, "/.venv") { // of the adapters' examples
 			return fs.SkipDir
 		}
@@ -49,7 +50,7 @@ func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 	for _, page := range pages {
 		t.Run(strings.ReplaceAll(page, "/", "_"), func(t *testing.T) {
 			t.Parallel()
-			text, err := os.ReadFile(filepath.Join(root, page))
+			text, err := os.ReadFile(page)
 			require.NoError(t, err)
 			test(t, page, string(text))
 		})
@@ -58,9 +59,9 @@ func eachPage(t *testing.T, test func(t *testing.T, path, text string)) {
 
 // keep checks that the file at path holds want, or with -update makes it so.
 func keep(t *testing.T, path, want string) {
-	got, _ := os.ReadFile(filepath.Join(root, path)) // a missing file is stale too
+	got, _ := os.ReadFile(path) // a missing file is stale too
 	if *update && string(got) != want {
-		require.NoError(t, os.WriteFile(filepath.Join(root, path), []byte(want), 0o644))
+		require.NoError(t, os.WriteFile(path, []byte(want), 0o644))
 		return
 	}
 	assert.Equal(t, want, string(got), stale, path)
@@ -84,9 +85,14 @@ var (
 	placeholder = regexp.MustCompile(`^[A-Z]+(\.html)?$|[\[\]…]|\.\.\.`)
 )
 
-// smaller shrinks the commands that race every lock, which take seconds each.
-// With -tags sweep they run at full size.
-var smaller = []string{"--workers", "3", "--increments", "1"}
+// smaller shrinks the commands that would take long only to show that they run.
+// A page's own flags come later, and win. With -tags sweep, all run at full size.
+var smaller = map[string][]string{
+	"table":   {"--workers", "3", "--increments", "1"},
+	"report":  {"--workers", "3", "--increments", "1"},
+	"run":     {"--workers", "3", "--increments", "1"},
+	"explore": {"--preemptions", "2"}, // with a bound, it goes no deeper
+}
 
 func TestCommandsRun(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, text string) {
@@ -107,8 +113,11 @@ func TestCommandsRun(t *testing.T) {
 			if len(args) == 0 {
 				args = []string{"table"}
 			}
-			if strings.HasPrefix(args[0], "--") || args[0] == "report" {
-				args = append(args, smaller...)
+			if strings.HasPrefix(args[0], "--") {
+				args = append([]string{"table"}, args...)
+			}
+			if len(args) > 1 { // the plain table is raced in any case, for the README
+				args = slices.Concat(args[:1], smaller[args[0]], args[1:])
 			}
 			if i := slices.Index(args, "-o"); i >= 0 {
 				args = slices.Delete(args, i, i+2)
@@ -135,7 +144,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	eachPage(t, func(t *testing.T, page, text string) {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
-			if _, err := os.Stat(filepath.Join(root, filepath.Dir(page), match[1])); !*update {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); !*update {
 				assert.NoError(t, err)
 			}
 		}
@@ -147,7 +156,7 @@ func TestTheTestsThatPagesNameExist(t *testing.T) {
 	goTest := regexp.MustCompile(`go test (?:-v )?-run (\w+) (\./v\w+)\b`)
 	eachPage(t, func(t *testing.T, _, text string) {
 		for _, match := range goTest.FindAllStringSubmatch(text, -1) {
-			files, err := filepath.Glob(filepath.Join(root, match[2], "*_test.go"))
+			files, err := filepath.Glob(filepath.Join(match[2], "*_test.go"))
 			require.NoError(t, err)
 			declaration := regexp.MustCompile(`(?m)^func (Test|Example)\w*` + match[1])
 			assert.True(t, slices.ContainsFunc(files, func(file string) bool {

@@ -93,7 +93,7 @@ func harness(t *testing.T, args []string, input string) string {
 }
 
 func parse(t *testing.T, path string) (*token.FileSet, *ast.File, []byte) {
-	source, err := os.ReadFile(filepath.Join(root, path))
+	source, err := os.ReadFile(path)
 	require.NoError(t, err)
 	files := token.NewFileSet()
 	file, err := parser.ParseFile(files, path, source, parser.ParseComments)
@@ -104,7 +104,7 @@ func parse(t *testing.T, path string) (*token.FileSet, *ast.File, []byte) {
 // excerpt returns the named declarations with their comments, or the whole file.
 func excerpt(t *testing.T, path string, names []string) string {
 	if len(names) == 0 || filepath.Ext(path) == ".java" {
-		source, err := os.ReadFile(filepath.Join(root, path))
+		source, err := os.ReadFile(path)
 		require.NoError(t, err)
 		var parts []string
 		for _, name := range names {
