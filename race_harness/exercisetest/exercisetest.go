@@ -10,7 +10,6 @@ import (
 	"regexp"
 	"runtime"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +17,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/judge"
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // What an answer is made of.
@@ -50,17 +50,18 @@ func init() {
 // Judge prints each check of an exercise, and fails t at the first that fails.
 func Judge(t *testing.T, exercise string, answer Lock) {
 	debug.SetGCPercent(800) // races make much garbage and keep little
-	solved := judge.Judge{Run: sim.Simulated(t), Answer: answer, SearchTime: *searchTime}.Mark(t.Context(), exercise, func(r judge.Result) {
-		parts := []string{"ok: " + r.Check + "\n" + text.Wrap(text.Normal, r.Note)}
-		if r.Err != nil {
-			words, stack, _ := strings.Cut(r.Err.Error(), "\ngoroutine ") // a panic has one
-			hints, _ := os.ReadFile("hints.txt")                          // a test runs in its exercise's folder
-			parts = []string{"NOT YET: " + r.Check + "\n", text.Race(r.Story), text.Wrap(text.Normal, words), text.Wrap(text.Normal, r.Note),
-				whereItIs(stack), judge.ShowHints(hints, int(*hint), fmt.Sprintf("For a hint, end the command with: -hint %d", *hint+1)) + "\n"}
+	err := judge.Mark(t.Context(), sim.Simulated(t), exercise, answer, *searchTime, func(check view.Race) {
+		if check.Conclusion == "" {
+			fmt.Fprintf(t.Output(), "ok: %s\n%s", check.Title, text.Wrap(text.Normal, check.Note))
+			return
 		}
-		fmt.Fprint(t.Output(), text.Plain(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")))
+		words, stack, _ := strings.Cut(check.Conclusion, "\ngoroutine ") // a panic has one
+		check.Title, check.Conclusion = "NOT YET: "+check.Title, words
+		hints, _ := os.ReadFile("hints.txt") // a test runs in its exercise's folder
+		fmt.Fprintf(t.Output(), "%s%s\n%s\n", text.Plain(text.Race(check)), whereItIs(stack),
+			judge.ShowHints(hints, int(*hint), fmt.Sprintf("For a hint, end the command with: -hint %d", *hint+1)))
 	})
-	if !solved {
+	if err != nil {
 		t.FailNow()
 	}
 	fmt.Fprintln(t.Output(), "Solved.")

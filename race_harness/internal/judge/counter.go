@@ -22,7 +22,7 @@ var servesHolders = tryOut("holders that come one after another are all served",
 	}
 	value, _ := e.read(e.a, 101)
 	if accepted := e.write(e.a, value+5); !accepted && e.Err() == nil {
-		e.result.Note = "Your store goes by the value: it refuses a write that does not add one. " +
+		*e.note = "Your store goes by the value: it refuses a write that does not add one. " +
 			"That is safe for this counter. A store that goes by the fence is safe for any data."
 	}
 })

@@ -17,14 +17,14 @@ import (
 // failed, its remaining steps do nothing.
 type experiment struct {
 	*sim.World
-	result  *Result
+	note    *string // for a learner whose answer passes
 	a, b, c *worker
 	key     history.Key // the lock, as Redis has it
 	counter string
 
-	sent  int          // A's commands that have arrived, or been lost
-	loses history.Kind // A's commands of this kind never arrive
-	holds func() bool  // reports whether A's commands must wait
+	sent  int            // A's commands that have arrived, or been lost
+	loses history.Kind   // A's commands of this kind never arrive
+	kept  []*sim.Request // nor do these, while they are here
 }
 
 // tryOut makes a check of experiments, each with new workers and a new Redis.
@@ -39,8 +39,8 @@ func tryOut(name string, lease time.Duration, experiments ...func(*experiment)) 
 
 func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 	var h history.History
-	e := &experiment{result: &t.Result, a: &worker{id: 0}, b: &worker{id: 1}, c: &worker{id: 2}, counter: "0"}
-	cfg := sim.Config{Lock: t.Answer, Workers: 3, Increments: 1, Lease: lease, Observe: func(setup history.Setup, event history.Event) {
+	e := &experiment{note: &t.story.Note, a: &worker{id: 0}, b: &worker{id: 1}, c: &worker{id: 2}, counter: "0"}
+	cfg := sim.Config{Lock: t.answer, Workers: 3, Increments: 1, Lease: lease, Observe: func(setup history.Setup, event history.Event) {
 		if e.Err() == nil {
 			h.Setup, h.Events = setup, append(h.Events, event)
 			e.observe(event)
@@ -48,24 +48,24 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 	}}
 	cfg.Lock.New = func(env sim.Env) sim.Locker {
 		w := map[string]*worker{"A": e.a, "B": e.b, "C": e.c}[env.Worker]
-		if w.Locker = t.Answer.New(env); cfg.Lock.Workload.ReadScript != "" {
+		if w.Locker = t.answer.New(env); cfg.Lock.Workload.ReadScript != "" {
 			return fenced{w}
 		}
 		return w
 	}
-	err := t.Run(t.ctx, cfg, func(w *sim.World) {
+	err := t.run(t.ctx, cfg, func(w *sim.World) {
 		e.World = w
 		steps(e)
 		e.wait(lease) // for a watchdog to show what it does next
 	})
 	if errors.As(err, new(complaint)) {
 		const screenful = 14
-		t.Story, _ = race.TellHistory(cfg.Lock.Name, h)
-		t.Story.Frames = t.Story.Frames[max(len(t.Story.Frames)-screenful, 0):]
-		if last := len(t.Story.Frames) - 1; last >= 0 && t.Story.Frames[last].Failure == "" { // its caption may take a wrong refusal for a right one
-			t.Story.Frames[last].Caption, t.Story.Frames[last].Mark = err.Error(), ""
+		t.story, _ = race.TellHistory(cfg.Lock.Name, h)
+		t.story.Frames = t.story.Frames[max(len(t.story.Frames)-screenful, 0):]
+		if last := len(t.story.Frames) - 1; last >= 0 && t.story.Frames[last].Failure == "" { // its caption may take a wrong refusal for a right one
+			t.story.Frames[last].Caption, t.story.Frames[last].Mark = err.Error(), ""
 		}
-		t.Story.Lanes = slices.DeleteFunc(t.Story.Lanes, func(lane int) bool { return lane == int(e.c.id) && e.c.calls == nil })
+		t.story.Lanes = slices.DeleteFunc(t.story.Lanes, func(lane int) bool { return lane == int(e.c.id) && e.c.calls == nil })
 	}
 	return err
 }
@@ -96,8 +96,7 @@ func (e *experiment) observe(event history.Event) {
 func (e *experiment) until(limit time.Duration, done func() bool) bool {
 	end := e.Now() + limit
 	for e.Settle(); e.Err() == nil && !done() && e.Now() < end; e.Settle() {
-		r := e.first(func(w history.Worker) bool { return w != e.a.id || e.holds == nil || !e.holds() })
-		switch {
+		switch r := e.next(); {
 		case r == nil:
 			e.Sleep(end)
 		case e.Now() < r.Sent+e.Lease/1000:
@@ -115,9 +114,9 @@ func (e *experiment) until(limit time.Duration, done func() bool) bool {
 	return e.Err() == nil && done()
 }
 
-// first returns the oldest command on its way from a wanted worker, if any.
-func (e *experiment) first(wanted func(history.Worker) bool) *sim.Request {
-	if i := slices.IndexFunc(e.Held(), func(r *sim.Request) bool { return wanted(r.Worker) }); i >= 0 {
+// next returns the oldest command that is on its way, if any.
+func (e *experiment) next() *sim.Request {
+	if i := slices.IndexFunc(e.Held(), func(r *sim.Request) bool { return !slices.Contains(e.kept, r) }); i >= 0 {
 		return e.Held()[i]
 	}
 	return nil
@@ -130,15 +129,22 @@ func (e *experiment) wait(d time.Duration) (sent int) {
 	return e.sent - before
 }
 
-// before has something happen while A's nth command from now is on its way, if A
-// sends that many within three leases.
-func (e *experiment) before(nth int, happen func(*sim.Request)) {
-	last, isA := e.sent+nth-1, func(w history.Worker) bool { return w == e.a.id }
-	e.holds = func() bool { return e.sent >= last }
-	if e.until(3*e.Lease, func() bool { return e.holds() && e.first(isA) != nil }) {
-		happen(e.first(isA))
+// keep holds A's nth command from now back, and reports whether A sent that many
+// within three leases.
+func (e *experiment) keep(nth int) bool {
+	last := e.sent + nth - 1
+	found := e.until(3*e.Lease, func() bool { return e.sent == last && e.next() != nil })
+	if found {
+		e.kept = append(e.kept, e.next())
 	}
-	e.holds = nil
+	return found
+}
+
+// loseKept has the commands that were held back never arrive.
+func (e *experiment) loseKept() {
+	for ; len(e.kept) > 0; e.kept = e.kept[1:] {
+		e.Lose(e.kept[0])
+	}
 }
 
 // call has a worker make a call, does what is to happen meanwhile, and waits for

@@ -42,64 +42,56 @@ type check struct {
 	run  func(*trial) error
 }
 
-// A Judge marks one answer.
-type Judge struct {
-	Run sim.Runner
-	// Answer is a lock or a call site. A fenced store has no New, only its Workload.
-	Answer     sim.Lock
-	SearchTime time.Duration // the real time that each search may take
-}
-
-// A Result is how one check went.
-type Result struct {
-	Check string
-	Err   error     // what was wrong, if it failed
-	Story view.Race // of the race that shows that, if any
-	Note  string    // what else the learner should know
-}
-
 // A trial is one check under way.
 type trial struct {
-	Judge
-	Result
-	ctx context.Context
+	ctx        context.Context
+	run        sim.Runner
+	answer     sim.Lock
+	searchTime time.Duration // the real time that each search may take
+	story      view.Race
 }
 
-// Mark reports on each check of an exercise, up to the first that fails.
-func (j Judge) Mark(ctx context.Context, exercise string, report func(Result)) (solved bool) {
-	if j.Answer.Name = "yours"; j.Answer.New == nil {
-		j.Answer.New = func(env sim.Env) sim.Locker { return v5.NewFenced(env.Pool, env.Key, env.Lease) }
-		scripts := &j.Answer.Workload // an empty one would stand for the harness's own
+// Mark makes an exercise's checks, and returns the error of the first that fails.
+// It reports each as a race with the check's name for a title. Only the one that
+// fails has a conclusion, and it has frames if a race shows what went wrong.
+//
+// The answer is a lock or a call site. Of exercise 5's, only the Workload counts.
+func Mark(ctx context.Context, run sim.Runner, exercise string, answer sim.Lock, searchTime time.Duration, report func(view.Race)) (err error) {
+	if answer.Name = "yours"; exercise == "5" {
+		answer.New = func(env sim.Env) sim.Locker { return v5.NewFenced(env.Pool, env.Key, env.Lease) }
+		scripts := &answer.Workload // an empty one would stand for the harness's own
 		scripts.ReadScript, scripts.WriteScript = cmp.Or(scripts.ReadScript, "-- missing:"), cmp.Or(scripts.WriteScript, "-- missing:")
 	}
-	var err error
-	j.Answer, err = sim.Calibrate(ctx, j.Run, sim.Config{Lock: j.Answer, Workers: 2, Increments: 1, Lease: time.Second})
+	answer, err = sim.Calibrate(ctx, run, sim.Config{Lock: answer, Workers: 2, Increments: 1, Lease: time.Second, HangLimit: 3 * time.Second})
 	for _, c := range exercises[exercise] {
-		t := &trial{j, Result{Check: c.name, Err: err}, ctx}
+		t := &trial{ctx: ctx, run: run, answer: answer, searchTime: searchTime}
 		if err == nil {
-			t.Err = c.run(t)
+			err = c.run(t)
 		}
-		t.Story.Conclusion, t.Story.Cure, t.Story.CureLock = "", "", "" // Err concludes, and the cure is the answer
-		t.noteRedisError()
-		report(t.Result)
-		if solved = t.Err == nil; !solved {
+		if t.story.Title = c.name; err != nil {
+			report(conclude(t.story, err))
 			break
 		}
+		report(t.story)
 	}
-	return solved
+	return err
 }
 
 var redisError = regexp.MustCompile(`^(ERR|WRONGTYPE|EXECABORT) `)
 
-// noteRedisError gives an error that the story met once, and whole: it is too
-// long for a row, and the answer may have dropped it.
-func (t *trial) noteRedisError() {
-	for i, f := range t.Story.Frames {
+// conclude ends a story with what was wrong, and without the cure, which is the
+// answer. An error from Redis is too long for a row, and the answer may have
+// dropped it, so it moves to the conclusion.
+func conclude(v view.Race, wrong error) view.Race {
+	v.Conclusion, v.Cure, v.CureLock, v.Chapter = cmp.Or(wrong.Error(), "It fails."), "", "", ""
+	for i, f := range v.Frames {
 		if redisError.MatchString(f.Reply) && !workload.IsRefusal(f.Reply) {
-			t.Note = cmp.Or(t.Note, fmt.Sprintf("Redis answered %s with an error: %s", f.Label, f.Reply))
-			t.Story.Frames[i].Reply, t.Err = "an error", complain("%s", strings.ReplaceAll(t.Err.Error(), f.Reply, "see below"))
+			if v.Frames[i].Reply = "an error"; !strings.Contains(v.Conclusion, f.Reply) {
+				v.Conclusion = fmt.Sprintf("%s. Redis answered %s with an error: %s", strings.TrimSuffix(v.Conclusion, "."), f.Label, f.Reply)
+			}
 		}
 	}
+	return v
 }
 
 // A complaint says, in whole sentences, what the judge saw go wrong. Any other

@@ -16,6 +16,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
+	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
 // These tests judge answers in Starlark. docs/exercises/internal/judge has over a
@@ -46,18 +47,14 @@ func read(t *testing.T, file string) string {
 
 // mark returns all that the judge says of the check that a script fails, if any.
 func mark(t *testing.T, label, script string) (failure string) {
-	compile := starlock.Compile
-	if label == "5" {
-		compile = starlock.CompileStore
-	}
-	answer, err := compile("lock.star", script)
+	answer, err := starlock.Compile("lock.star", script)
 	require.NoError(t, err)
-	solved := judge.Judge{Run: sim.Simulated(t), Answer: answer, SearchTime: 5 * time.Minute}.Mark(t.Context(), label, func(r judge.Result) {
-		if r.Err != nil {
-			failure = strings.Join([]string{r.Check, text.Plain(text.Race(r.Story)), r.Err.Error(), r.Note}, "\n")
+	err = judge.Mark(t.Context(), sim.Simulated(t), label, answer, 5*time.Minute, func(check view.Race) {
+		if check.Conclusion != "" {
+			failure = strings.Join(strings.Fields(text.Plain(text.Race(check))), " ")
 		}
 	})
-	require.Equal(t, failure == "", solved)
+	require.Equal(t, failure == "", err == nil)
 	return failure
 }
 
@@ -88,7 +85,7 @@ func TestOtherAnswers(t *testing.T) {
 		{"counts keys from 0", 3, `"GET", KEYS[1]`, `"GET", KEYS[0]`, "lock.star:9: Redis refused EVAL"},
 		{"a period of 300 ms", 4, "LEASE_MS / 3", "300", "Work the period out from the lease"},
 		{"never stopped", 4, "me.watchdog.stop()  # first", "# first", "went on after Unlock"},
-		{"a script under another name", 5, "WRITE =", "STORE =", "EVAL missing"},
+		{"a script under another name", 5, "STORE_WRITE =", "WRITE =", "EVAL missing"},
 	} {
 		t.Run(a.name, func(t *testing.T) {
 			t.Parallel()

@@ -55,14 +55,15 @@ var admitsLoss = tryOut("a lost lock stays lost, and Unlock says so", lease, fun
 	e.wantNotHeld(e.unlock())
 }, func(e *experiment) {
 	e.mustLock(e.a)
-	e.passLockToB(nil)
+	e.ForgetKey(e.a.id)
+	e.mustLock(e.b)
 	e.wantNotHeld(e.unlock())
 })
 
 // The search stalls a worker for up to 100 leases. These experiments do not
 // depend on how long Unlock makes the key live before it deletes it.
 var releasesAtomically = atEachCommand("the lock may change hands before any command of Unlock", func(e *experiment, nth int) {
-	if err := e.unlock(func() { e.before(nth, e.passLockToB) }); e.State(e.b.id).Phase == history.Holding {
+	if err := e.unlock(func() { e.passLockToB(nth) }); e.State(e.b.id).Phase == history.Holding {
 		e.wantNotHeld(err)
 	}
 })
@@ -97,35 +98,36 @@ var renewsOneLease = tryOut("a renewal is for one lease", lease, func(e *experim
 	}
 })
 
-var renewsOnlyItsOwn = atEachCommand("it never touches another's lock", func(e *experiment, nth int) { e.before(nth, e.passLockToB) })
+var renewsOnlyItsOwn = atEachCommand("it never touches another's lock", (*experiment).passLockToB)
 
 var outlastsAnError = atEachCommand("one failed renewal does not lose the lock", func(e *experiment, nth int) {
-	e.before(nth, e.Lose)
+	e.keep(nth)
+	e.loseKept()
 	e.failIf(e.until(2*lease, func() bool { return !e.key.Exists() }), "The lease ran out. After a renewal fails, there must be another before it does.")
 })
 
-// A watchdog may miss its stop signal while it sleeps, or while it waits for a
-// reply, if the next Lock has reset the signal by the time it looks.
+// A watchdog may miss its stop signal while it sleeps, or while it waits for
+// Redis, if the next Lock has reset the signal by the time it looks.
 var endsWithItsHold = tryOut("a watchdog does not live on into the next hold", lease, holdOften(false), holdOften(true))
 
 // holdOften has A hold the lock so often that old watchdogs would send more than
 // twice the usual renewals, which jitter does not.
-func holdOften(slowReplies bool) func(*experiment) {
+func holdOften(midRenewal bool) func(*experiment) {
 	return func(e *experiment) {
 		e.mustLock(e.a)
 		byOne := e.wait(2 * lease)
 		for range 2*byOne + 5 {
-			if slowReplies {
-				e.before(1, e.ServeSlowly)
+			if midRenewal {
+				e.keep(1)
 			}
 			err := e.call(e.a, "Unlock and Lock", func() error { return errors.Join(e.a.unlock(), e.a.lock()) }, func() {
 				if !e.until(lease/50, e.a.returned) { // Unlock waits for the watchdog
-					e.DeliverSlowReplies()
+					e.loseKept()
 				}
 			})
 			e.failIf(err != nil, "Nobody else wanted the lock, but A could not unlock and lock again: %v", err)
 		}
-		e.DeliverSlowReplies()
+		e.loseKept()
 		sent := e.wait(2 * lease)
 		e.failIf(sent > 2*byOne+2, "In two leases, A's first hold sent %d commands, and its last %d. The watchdog of an earlier hold is still running: "+
 			"the next hold had reset its signal to stop. Give each watchdog a signal of its own, in a variable that the next hold does not change.", byOne, sent)
@@ -151,13 +153,14 @@ func (e *experiment) unlock(meanwhile ...func()) error {
 	return e.call(e.a, "Unlock", e.a.unlock, meanwhile...)
 }
 
-// passLockToB does nothing if A has released its lock.
-func (e *experiment) passLockToB(*sim.Request) {
-	if e.key.Exists() {
+// passLockToB does so while A's nth command is on its way, unless A has released the lock.
+func (e *experiment) passLockToB(nth int) {
+	if found := e.keep(nth); found && e.key.Exists() {
 		e.ForgetKey(e.a.id)
 		e.mustLock(e.b)
 		e.wait(lease / 100) // or a renewal would set the TTL that the key has already
 	}
+	e.kept = nil
 }
 
 // wantTTL allows for jitter, and for a lease rounded up to a second.

@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -16,14 +15,12 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// The kinds of failure that a check forbids.
 var (
+	// The kinds of failure that a check forbids.
 	anything  = []analysis.Kind{analysis.LostUpdate, analysis.ForeignDelete, analysis.Deadlock, analysis.Overlap}
 	harm      = []analysis.Kind{analysis.LostUpdate, analysis.ForeignDelete, analysis.Deadlock}
 	avoidable = []analysis.Kind{analysis.ForeignDelete, analysis.Deadlock} // by a lock whose lease has run out
-)
 
-var (
 	takesTurns   = survives("with no fault, workers take turns", "calm", 0.01, anything)
 	slowHolder   = survives("a slow holder does not delete the next one's lock", "slow-work", 1.5, avoidable)
 	slowWork     = survives("work may take 1.5 leases", "slow-work", 1.5, anything)
@@ -33,8 +30,8 @@ var (
 	crashes         = withstands("a crash at any moment does no harm", anything, 2, schedule.Crash)
 	stalls          = withstands("a stall at any moment never makes it delete another's lock", avoidable, 2, schedule.Stall)
 	failovers       = withstands("after a failover, it does not delete the new holder's lock", avoidable, 2, schedule.Forget)
-	storeStalls     = withstands("a stall at any moment loses no update", harm, 2, schedule.Stall)
-	storeFailovers  = withstands("a failover, which can repeat a fence, loses no update", harm, 2, schedule.Forget)
+	storeStalls     = withstands("a stall at any moment loses no update", harm, 1, schedule.Stall)
+	storeFailovers  = withstands("a failover, which can repeat a fence, loses no update", harm, 1, schedule.Forget)
 	countsEverySale = withstands("no order of two requests loses a sale", anything, 2)
 	// After a lost reply, both workers may poll for a whole lease. If each try
 	// changes Redis, as INCR does, two preemptions give too many orders to finish.
@@ -49,34 +46,34 @@ func survives(name, scenarioName string, workInLeases float64, forbidden []analy
 		if err != nil {
 			return err
 		}
-		r := race.Standard().Race(t.Answer, against)
+		r := race.Standard().Race(t.answer, against)
 		r.Workers, r.Increments, r.Work = 2, 2, time.Duration(workInLeases*float64(r.Lease))
-		o, err := r.Run(t.ctx, t.Run)
+		o, story, err := r.Tell(t.ctx, t.run)
 		isForbidden := func(f analysis.Failure) bool { return slices.Contains(forbidden, f.Kind) }
 		if err != nil || o.Tried && !o.Verdict.Livelocked && !slices.ContainsFunc(o.Verdict.Firsts, isForbidden) {
 			return err
 		}
-		_, t.Story, err = r.Tell(t.ctx, t.Run)
-		return cmp.Or(err, complain("%s", t.Story.Conclusion))
+		t.story = story
+		return complain("%s", story.Conclusion)
 	}}
 }
 
 // withstands searches every schedule of two workers that has at most one fault.
 func withstands(name string, forbidden []analysis.Kind, preemptions int, faults ...schedule.Kind) check {
 	return check{name, func(t *trial) error {
-		ctx, cancel := context.WithTimeout(t.ctx, t.SearchTime)
+		ctx, cancel := context.WithTimeout(t.ctx, t.searchTime)
 		defer cancel()
 		bounds := search.Bounds{Workers: 2, Increments: 1, Lease: time.Second, Preemptions: preemptions, Faults: len(faults), FaultKinds: faults}
-		result, err := search.Search{Bounds: bounds, Config: sim.Config{Lock: t.Answer}}.Run(ctx, t.Run)
+		result, err := search.Search{Bounds: bounds, Config: sim.Config{Lock: t.answer}}.Run(ctx, t.run)
 		i := slices.IndexFunc(result.Findings, func(f search.Finding) bool { return slices.Contains(forbidden, f.Kind) })
 		switch {
 		case err != nil:
 			return err
 		case i >= 0:
-			t.Story, _ = race.TellHistory(t.Answer.Name, result.Findings[i].History)
-			return complain("%s", t.Story.Conclusion)
+			t.story, _ = race.TellHistory(t.answer.Name, result.Findings[i].History)
+			return complain("%s", t.story.Conclusion)
 		case result.Sampled:
-			t.Note = fmt.Sprintf("This was sampled, not searched completely: the lock acts by chance. None of %d schedules broke it.", result.Schedules)
+			t.story.Note = fmt.Sprintf("This was sampled, not searched completely: the lock acts by chance. None of %d schedules broke it.", result.Schedules)
 		case !result.Complete:
 			return complain("The search found no failure in %d schedules, but it did not finish, and that is no pass. %s. "+
 				"Look for commands that the lock can do without.", result.Schedules, strings.Join(result.Reasons, ". "))

@@ -65,12 +65,10 @@ func (c Course) Run(ctx context.Context) error {
 	if _, err := exec.LookPath("go"); err != nil {
 		return errors.New("learn compiles your answers, and found no go command on PATH: install Go from https://go.dev/dl")
 	}
+	s.progress.Solved = map[string]string{}
 	saved, err := os.ReadFile(filepath.Join(s.exercises[0].root, progressFile))
 	if err = cmp.Or(err, json.Unmarshal(saved, &s.progress)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot read %s: %w; delete it, which keeps your answers", progressFile, err)
-	}
-	if s.progress.Solved == nil {
-		s.progress.Solved = map[string]string{}
 	}
 
 	var names []string
@@ -186,10 +184,6 @@ func (s *session) startJudge() {
 
 func (s *session) record(j judgment) {
 	s.stopJudge()
-	if e := s.exercises[s.current]; e.digest() != s.judged { // it was saved since the last poll
-		s.startJudge()
-		return
-	}
 	s.judgment = j
 	if delete(s.progress.Solved, s.progress.Current); j.outcome == solved {
 		s.progress.Solved[s.progress.Current] = s.judged

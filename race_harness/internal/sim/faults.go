@@ -47,18 +47,6 @@ func (w *World) Stall(id history.Worker) {
 	w.record(history.Event{Kind: history.Stalled, Worker: id})
 }
 
-// ServeSlowly has Redis run a command, and keeps the reply back.
-func (w *World) ServeSlowly(r *Request) {
-	earlier := len(w.outbox)
-	w.Serve(r)
-	w.slowReplies, w.outbox = append(w.slowReplies, w.outbox[earlier:]...), w.outbox[:earlier]
-}
-
-// DeliverSlowReplies sends the replies that ServeSlowly has kept back.
-func (w *World) DeliverSlowReplies() {
-	w.outbox, w.slowReplies = append(w.outbox, w.slowReplies...), nil
-}
-
 // Delay records that the driver holds this one command back, as a fault.
 func (w *World) Delay(r *Request) { w.recordAbout(r, history.Delayed) }
 

@@ -41,8 +41,6 @@ type World struct {
 	outbox     []output
 	names      names
 
-	slowReplies []output
-
 	watchers  []func(history.Event)
 	last      time.Duration // of the latest event
 	progress  progress

@@ -12,6 +12,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/sim/workload"
 )
 
 // MaxBytes is the size of the largest script.
@@ -21,8 +22,22 @@ const MaxBytes = 64 << 10
 // the file that stories point at. A mistake in the script is an [*Error]: from
 // here, or else from the race that reaches it.
 func Compile(name, text string) (sim.Lock, error) {
-	trial, err := compile(name, text)
+	if len(text) > MaxBytes {
+		return sim.Lock{}, &Error{File: name, Message: "the script is longer than the limit of 64 KB"}
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	options := syntax.FileOptions{While: true, Set: true, TopLevelControl: true, GlobalReassign: true}
+	file, err := options.Parse(name, text, 0)
 	if err != nil {
+		return sim.Lock{}, explainSyntax(name, text, err)
+	}
+	countItems(file)
+	program, err := starlark.FileProgram(file, newLocker(nil, sim.Env{}).predeclared().Has)
+	if err != nil {
+		return sim.Lock{}, explainSyntax(name, text, err)
+	}
+	trial := newLocker(program, sim.Env{Key: "lock", Lease: time.Second, Now: time.Now})
+	if err := trial.load(context.Background()); err != nil {
 		return sim.Lock{}, err
 	}
 	for _, function := range []string{"lock", "unlock", "fence", "still_held"} {
@@ -35,43 +50,14 @@ func Compile(name, text string) (sim.Lock, error) {
 		}
 	}
 	_, hasFence := trial.globals["fence"].(*starlark.Function)
-	return sim.Lock{Name: name, New: func(env sim.Env) sim.Locker {
+	read, _ := starlark.AsString(trial.globals["STORE_READ"])
+	write, _ := starlark.AsString(trial.globals["STORE_WRITE"])
+	return sim.Lock{Name: name, Workload: workload.Workload{ReadScript: read, WriteScript: write}, New: func(env sim.Env) sim.Locker {
 		if hasFence {
-			return fenced{newLocker(trial.program, env)}
+			return fenced{newLocker(program, env)}
 		}
-		return newLocker(trial.program, env)
+		return newLocker(program, env)
 	}}, nil
-}
-
-// CompileStore returns no lock, but the Lua scripts of a fenced store, which a
-// script defines as READ and WRITE.
-func CompileStore(name, text string) (store sim.Lock, err error) {
-	trial, err := compile(name, text)
-	if err == nil {
-		store.Workload.ReadScript, _ = starlark.AsString(trial.globals["READ"])
-		store.Workload.WriteScript, _ = starlark.AsString(trial.globals["WRITE"])
-	}
-	return store, err
-}
-
-// compile returns a locker that has run the script's top level.
-func compile(name, text string) (*locker, error) {
-	if len(text) > MaxBytes {
-		return nil, &Error{File: name, Message: "the script is longer than the limit of 64 KB"}
-	}
-	text = strings.TrimPrefix(text, "\ufeff")
-	options := syntax.FileOptions{While: true, Set: true, TopLevelControl: true, GlobalReassign: true}
-	file, err := options.Parse(name, text, 0)
-	if err != nil {
-		return nil, explainSyntax(name, text, err)
-	}
-	countItems(file)
-	program, err := starlark.FileProgram(file, newLocker(nil, sim.Env{}).predeclared().Has)
-	if err != nil {
-		return nil, explainSyntax(name, text, err)
-	}
-	trial := newLocker(program, sim.Env{Key: "lock", Lease: time.Second, Now: time.Now})
-	return trial, trial.load(context.Background())
 }
 
 // Lock calls the script's lock, and then its fence, if it has one.

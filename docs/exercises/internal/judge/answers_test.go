@@ -136,11 +136,11 @@ var releaseAnswers = []answer{
 	wrong("WATCH through Do", `conn := m\.Conn\(\)`, body("Unlock", watchMulti), swap("m.Conn()\n\t\tdefer conn.Close()", "m")),
 	wrong("a huge lease", "The lease is 3s, but the key has", swap(leaseInMS, "1000*"+leaseInMS)),
 	wrong("any token will do", "NOT YET: a stall", swap(" == ARGV[1]", "")),
-	wrong("a script that does not parse", "Redis answered EVAL .* with an error: .*compiling script", swap(" then", "")),
+	wrong("a script that does not parse", "Unlock failed: ERR .*compiling script", swap(" then", "")),
 	wrong("a script's error is dropped", "Redis answered EVAL .* with an error: .*DELETE",
 		swap(`"DEL", KEYS`, `"DELETE", KEYS`), swap("err == nil && !freed", "!freed")),
-	wrong("counts keys from 0", "Unlock failed: see below Redis answered EVAL", swap(`"GET", KEYS[1]`, `"GET", KEYS[0]`)),
-	wrong("no count of keys", "Redis answered EVAL .* with an error: .*(number of keys|not an integer)", swap("release, 1,", "release,")),
+	wrong("counts keys from 0", "→ an error.*Unlock failed: ERR .*must be strings", swap(`"GET", KEYS[1]`, `"GET", KEYS[0]`)),
+	wrong("no count of keys", "Unlock failed: ERR .*(number of keys|not an integer)", swap("release, 1,", "release,")),
 }
 
 var fenceAnswers = []answer{

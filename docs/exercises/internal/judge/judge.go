@@ -4,7 +4,6 @@ package judge
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -66,12 +65,7 @@ func (p poller) Lock(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (p poller) Unlock(ctx context.Context) error {
-	if err := p.lock.Unlock(ctx); !errors.Is(err, kit.ErrNotHeld) {
-		return err
-	}
-	return harness.ErrNotHeld
-}
+func (p poller) Unlock(ctx context.Context) error { return p.lock.Unlock(ctx) }
 
 // A Store is the two Lua scripts that guard the counter.
 type Store struct{ Read, Write string }

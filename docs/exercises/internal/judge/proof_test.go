@@ -51,34 +51,33 @@ func run(t *testing.T, exercise, program string, args ...string) (output string,
 	return string(out), err == nil
 }
 
-func TestStartersFail(t *testing.T) {
+// The tests of the judges share one program, since linking takes longer than judging.
+func TestJudges(t *testing.T) {
 	t.Parallel()
 	judged, err := filepath.Glob(filepath.Join(exercises, "*", "judge_test.go"))
 	require.NoError(t, err)
 	require.Len(t, judged, len(starters))
+	program := compileAnswers(t)
+	judge := func(t *testing.T, exercise string, i int, args ...string) (output string, passed bool) {
+		return run(t, exercise, program, append([]string{"-search-time=5m", "-test.v", "-test.run", "^Test_" + packageOf(exercise, i) + "$"}, args...)...)
+	}
+
 	for exercise, reasons := range starters {
-		t.Run(exercise, func(t *testing.T) {
+		t.Run(exercise+"/the starter", func(t *testing.T) {
 			t.Parallel()
-			output, passed := run(t, exercise, "go", "test", "-count=1")
+			output, passed := judge(t, exercise, starter)
 			assert.False(t, passed)
 			for _, reason := range append(reasons, "-hint 1") {
 				assert.Contains(t, output, reason)
 			}
 			assert.Regexp(t, `(?m)(lock|shop)\.go:\d+$`, output, "the story names its source lines")
 			assert.NotRegexp(t, `(judge|counter|experiment)\.go:\d+`, output, "and not the judge's")
-			assert.NotRegexp(t, `\bv\d\b|cure|Hint 1`, output, "it gives the answer away")
+			assert.NotRegexp(t, `\bv\d\b|cure|docs/\d|Hint 1`, output, "it gives the answer away")
 		})
-	}
-}
-
-func TestAnswers(t *testing.T) {
-	t.Parallel()
-	judges := compileAnswers(t)
-	for exercise := range starters {
 		for i, a := range answersTo(exercise) {
 			t.Run(exercise+"/"+a.name, func(t *testing.T) {
 				t.Parallel()
-				output, passed := run(t, exercise, judges, "-search-time=5m", "-test.v", "-test.run", "^Test_"+packageOf(exercise, i)+"$")
+				output, passed := judge(t, exercise, i+1)
 				t.Log(output)
 				assert.Equal(t, strings.HasSuffix(a.want, solved), passed)
 				assert.LessOrEqual(t, strings.Count(output, "ERR "), 1, "an error from Redis is shown once")
@@ -86,7 +85,25 @@ func TestAnswers(t *testing.T) {
 			})
 		}
 	}
+
+	t.Run("hints come in steps", func(t *testing.T) {
+		output, _ := judge(t, "2_owner", starter, "-hint", "2")
+		assert.Regexp(t, `(?s)Hint 1.*Hint 2.*\[\]byte.*-hint 3`, output)
+		assert.NotRegexp(t, "Hint 3|Go:|Starlark|random_token", output)
+		for exercise := range starters {
+			output, _ = judge(t, exercise, starter, "-hint", "9", "-search-time", "1ns")
+			assert.Regexp(t, `(?s)Hint 3.*the last hint`, output)
+		}
+	})
+	t.Run("a search that times out is no pass", func(t *testing.T) {
+		output, passed := judge(t, "3_release", solution, "-search-time", "1ns")
+		assert.False(t, passed)
+		assert.Regexp(t, `(?s)NOT YET: a stall.*did not finish.*ran out of time`, output)
+	})
 }
+
+// Each exercise's packages are numbered. The other answers follow these.
+const starter, solution = 0, 1
 
 func answersTo(exercise string) []answer {
 	return append([]answer{right("the solution")}, answers[exercise]...)
@@ -95,7 +112,7 @@ func answersTo(exercise string) []answer {
 func packageOf(exercise string, i int) string { return fmt.Sprintf("answer_%s_%d", exercise, i) }
 
 // compileAnswers returns one test program that has every answer in it, each as a
-// package with its exercise's own test. Linking takes longer than most judges.
+// package with its exercise's own test.
 func compileAnswers(t *testing.T) (program string) {
 	temp, replace := t.TempDir(), map[string]string{}
 	overlay := func(name, source string) {
@@ -106,11 +123,16 @@ func compileAnswers(t *testing.T) (program string) {
 	}
 	imports, tests := "", ""
 	for _, exercise := range slices.Sorted(maps.Keys(starters)) {
-		file, solution := readOne(t, filepath.Join("solutions", exercise, "*.go"))
+		file, source := readOne(t, filepath.Join("solutions", exercise, "*.go"))
 		_, test := readOne(t, filepath.Join(exercise, "judge_test.go"))
-		for i, a := range answersTo(exercise) {
+		_, unedited := readOne(t, filepath.Join(exercise, file))
+		sources := []string{unedited}
+		for _, a := range answersTo(exercise) {
+			sources = append(sources, a.apply(t, source))
+		}
+		for i, source := range sources {
 			name := packageOf(exercise, i)
-			overlay(name+"/"+file, a.apply(t, solution))
+			overlay(name+"/"+file, source)
 			overlay(name+"/judge.go", test)
 			imports += fmt.Sprintf("import %s %q\n", name, module+"/docs/exercises/answers/"+name)
 			tests += fmt.Sprintf("func Test_%s(t *testing.T) { %[1]s.Test(t) }\n", name)
@@ -137,39 +159,16 @@ func readOne(t *testing.T, pattern string) (name, text string) {
 	return filepath.Base(matches[0]), string(source)
 }
 
-func TestHintsComeInSteps(t *testing.T) {
-	t.Parallel()
-	output, _ := run(t, "2_owner", "go", "test", ".", "-hint", "2")
-	assert.Contains(t, output, "[]byte")
-	assert.NotRegexp(t, "Go:|Starlark|random_token", output)
-	assert.Regexp(t, `(?s)Hint 1.*Hint 2.*-hint 3`, output)
-	assert.NotContains(t, output, "Hint 3")
-	output, _ = run(t, "1_atomic", "go", "test", ".", "-hint", "9")
-	assert.Contains(t, output, "the last hint")
-
-	for exercise := range starters {
-		_, hints := readOne(t, filepath.Join(exercise, "hints.txt"))
-		assert.Len(t, strings.Split(hints, "\n\n"), 3, exercise)
-	}
-}
-
-func TestASearchThatTimesOutIsNoPass(t *testing.T) {
-	t.Parallel()
-	output, passed := run(t, "3_release", "go", "test", ".", "-search-time", "1ns")
-	assert.False(t, passed)
-	assert.Regexp(t, `(?s)NOT YET: a stall.*did not finish.*ran out of time`, output)
-}
-
 // learn holds the judge's input open, and the system closes it when learn is killed.
 func TestAJudgeThatLoopsEndsWithItsInput(t *testing.T) {
 	t.Parallel()
-	_, solution := readOne(t, "solutions/1_atomic/*.go")
+	_, source := readOne(t, "solutions/1_atomic/*.go")
 	temp := t.TempDir()
-	starter, err := filepath.Abs(filepath.Join(exercises, "1_atomic", "lock.go"))
+	edited, err := filepath.Abs(filepath.Join(exercises, "1_atomic", "lock.go"))
 	require.NoError(t, err)
 	looping, list, program := filepath.Join(temp, "lock.go"), filepath.Join(temp, "overlay.json"), filepath.Join(temp, "judge.exe")
-	require.NoError(t, os.WriteFile(looping, []byte(solution+"func init() { for {} }"), 0o600))
-	require.NoError(t, os.WriteFile(list, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, starter, looping), 0o600))
+	require.NoError(t, os.WriteFile(looping, []byte(source+"func init() { for {} }"), 0o600))
+	require.NoError(t, os.WriteFile(list, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, edited, looping), 0o600))
 	output, compiled := run(t, "1_atomic", "go", "test", "-c", "-vet=off", "-o", program, "-overlay", list)
 	require.True(t, compiled, output)
 

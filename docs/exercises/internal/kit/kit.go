@@ -4,12 +4,13 @@ package kit
 
 import (
 	"context"
-	"errors"
 	"time"
+
+	"github.com/lockrace/lockrace/race_harness/exercisetest"
 )
 
 // ErrNotHeld is Unlock's answer when the lock has expired or is someone else's.
-var ErrNotHeld = errors.New("lock not held")
+var ErrNotHeld = exercisetest.ErrNotHeld
 
 // A Client is one worker's way to Redis.
 type Client struct {

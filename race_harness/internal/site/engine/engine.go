@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
+	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
@@ -41,8 +42,8 @@ type Response struct {
 	Line    int      `json:"line,omitzero"` // of the script that the Error is in
 
 	// How far a search or a judge has come. A Response that has either is not the last.
-	Check     *Check `json:"check,omitzero"`
-	Schedules *int   `json:"schedules,omitzero"`
+	Check     *html.Race `json:"check,omitzero"`
+	Schedules *int       `json:"schedules,omitzero"`
 }
 
 // Answer takes a Request and sends its Responses, all as JSON.
@@ -67,7 +68,7 @@ func (e *Engine) Answer(ctx context.Context, request []byte, send func(response 
 	case r.Search != nil:
 		out.Found, err = e.Search(ctx, *r.Search, func(schedules int, f *Found) { respond(Response{Schedules: &schedules, Found: f}) })
 	case r.Judge != nil:
-		out.Solved, err = e.Judge(ctx, *r.Judge, func(c *Check) { respond(Response{Check: c}) })
+		out.Solved, err = e.Judge(ctx, *r.Judge, func(check html.Race) { respond(Response{Check: &check}) })
 	default:
 		err = errors.New("the request asks for nothing")
 	}

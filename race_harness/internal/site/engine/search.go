@@ -2,16 +2,19 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
+	"github.com/lockrace/lockrace/race_harness/internal/judge"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/report"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -64,4 +67,19 @@ func bugsOf(lock catalog.Entry, r search.Result) []Bug {
 		bugs = append(bugs, bug)
 	}
 	return bugs
+}
+
+// An Answer is a script for an exercise.
+type Answer struct{ Exercise, Script string }
+
+// Judge sends each check as it is made. A mistake in the script is an error.
+func (e *Engine) Judge(ctx context.Context, a Answer, send func(html.Race)) (solved bool, err error) {
+	answer, err := find("", a.Script)
+	if err == nil {
+		err = judge.Mark(ctx, e.run, a.Exercise, answer.Lock, patience, func(check view.Race) { send(report.Show(check, answer.Files)) })
+	}
+	if errors.As(err, new(*starlock.Error)) {
+		return false, err
+	}
+	return err == nil, nil
 }

@@ -7,7 +7,7 @@
  * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
  * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string, judge?: {exercise: string, script: string}}} Request
- * @typedef {{state?: State, advice?: string[], outcome?: Outcome, found?: Found, check?: Check, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
+ * @typedef {{state?: State, advice?: string[], outcome?: Outcome, found?: Found, check?: Race & {title: string}, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
  *
  * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
  * @typedef {{name: string, hints: string[], start: State}} Level
@@ -38,7 +38,6 @@
 
 /**
  * @typedef {{bugs: Bug[], complete: boolean, coverage: string}} Found
- * @typedef {{name: string, note?: string, race?: Race}} Check
  * @typedef {{cause: string, words: string, line?: number, race: Race}} Bug
  * @typedef {{starts: Record<string, string>, table: {title: string, scenarios: {name: string, summary: string}[]}}} Playground
  */

@@ -6,7 +6,7 @@ import {stored} from "./lib/storage.js";
 import {createViewer} from "./lib/viewer.js";
 import {createWorkbench} from "./workbench.js";
 
-/** @import {Check} from "./engine-types.js" */
+/** @import {Race} from "./lib/types.js" */
 /** @import {Ask} from "./workbench.js" */
 
 /** @type {(label: string, part: "answer" | "hints" | "solved") => ReturnType<typeof stored>} */
@@ -84,10 +84,11 @@ export function startExercise(parent, {label, starter, hints, solution}) {
     bench.status.classList.add("old");
   }
 
-  /** @param {Check} check */
-  function addCheck({name, note, race}) {
-    if (!race) {
-      checks.append(el("li.passed", {}, name, note && el("p", {}, note)));
+  /** @param {Race & {title: string}} race It has a conclusion only if the check failed. */
+  function addCheck(race) {
+    const name = race.title;
+    if (!race.conclusion) {
+      checks.append(el("li.passed", {}, name, race.note && el("p", {}, race.note)));
       return;
     }
     checks.append(el("li.failed", {}, name));
@@ -96,7 +97,7 @@ export function startExercise(parent, {label, starter, hints, solution}) {
       viewer.node.focus({preventScroll: true});
       stage.scrollIntoView({block: "nearest"});
     }}, "Step through");
-    bench.say("trouble", el("strong", {}, "Not yet. "), race.conclusion, " ", note ?? "", " ", !!race.frames?.length && step);
+    bench.say("trouble", el("strong", {}, "Not yet. "), race.conclusion, " ", !!race.frames?.length && step);
     if (!race.frames?.length) return;
     put(stage, viewer.node);
     const harm = race.frames.some(({failure}) => failure && failure !== "overlap");
