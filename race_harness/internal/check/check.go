@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -48,7 +49,8 @@ const maxProcesses = 9
 type checker struct {
 	Adapter
 	lease    time.Duration
-	pool     pool
+	idle     chan *process
+	stopping sync.WaitGroup
 	slots    *semaphore.Weighted
 	threaded atomic.Bool // the adapter has threads
 }
@@ -56,9 +58,14 @@ type checker struct {
 // Check races the adapter through scenarios. If those are all there are, it also
 // strikes each command of one hold, and tries the adapter's threads.
 func (a Adapter) Check(ctx context.Context, settings race.Settings, scenarios []scenario.Scenario) (Report, error) {
-	c := &checker{Adapter: a, lease: settings.Lease, slots: semaphore.NewWeighted(maxProcesses)}
-	defer c.pool.close()
-	a.Progress("waiting for the adapter to say `lockrace ready`, and to take its first lock")
+	c := &checker{Adapter: a, lease: settings.Lease, slots: semaphore.NewWeighted(maxProcesses), idle: make(chan *process, 2*sim.MaxWorkers)}
+	defer func() {
+		for len(c.idle) > 0 {
+			c.release(<-c.idle, false)
+		}
+		c.stopping.Wait()
+	}()
+	a.Progress("waiting for `lockrace ready`, then a trial race to learn the lock's habits")
 	lock, err := c.calibrate(ctx, settings.Race(sim.Lock{Name: a.Name}, scenario.All[0]).Config)
 	if err != nil && !errors.Is(err, ErrBusy) {
 		return Report{}, err
@@ -121,10 +128,7 @@ func (c *checker) calibrate(ctx context.Context, cfg sim.Config) (lock sim.Lock,
 		var failure error // which Calibrate would leave to a later race
 		lock, err = sim.Calibrate(ctx, func(ctx context.Context, cfg sim.Config, drive func(*sim.World)) error {
 			if failure == nil {
-				failure = run(ctx, cfg, func(w *sim.World) {
-					c.Progress(fmt.Sprintf("a trial race of about %v, to learn the lock's habits", 2*cfg.Work))
-					drive(w)
-				})
+				failure = run(ctx, cfg, drive)
 			}
 			return failure
 		}, cfg)

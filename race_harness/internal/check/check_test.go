@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -119,10 +118,4 @@ func TestWarmUpLeavesTheKeysAsTheyWere(t *testing.T) {
 	after, err := s.Keys()
 	require.NoError(t, err)
 	assert.Equal(t, before, after)
-}
-
-func TestOnlyADelayInTheRaceCounts(t *testing.T) {
-	var m delayMeter
-	m.note(3 * time.Hour)
-	assert.Equal(t, time.Hour, m.during(func() { m.note(time.Hour) }))
 }

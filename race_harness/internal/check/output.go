@@ -29,36 +29,22 @@ type output struct {
 }
 
 func (o *output) Write(b []byte) (int, error) {
-	size, lines := o.split(b)
-	if size > maxOutput {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.size += len(b); o.size > maxOutput {
 		o.flooded()
 	}
-	for _, line := range lines {
-		if taken := o.take(line); !taken {
-			o.keep(line)
-		}
-	}
-	return len(b), nil
-}
-
-// split returns how much has been written so far, and the lines that b ends.
-func (o *output) split(b []byte) (size int, lines []string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
 	for piece := range bytes.Lines(b) {
 		o.partial = append(o.partial, piece[:min(len(piece), maxLine-len(o.partial))]...)
-		if piece[len(piece)-1] == '\n' {
-			lines, o.partial = append(lines, string(o.partial)), o.partial[:0]
+		if piece[len(piece)-1] != '\n' {
+			break
 		}
+		if line := string(o.partial); !o.take(line) {
+			o.last = append(o.last[max(len(o.last)-tailLines+1, 0):], line)
+		}
+		o.partial = o.partial[:0]
 	}
-	o.size += len(b)
-	return o.size, lines
-}
-
-func (o *output) keep(line string) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.last = append(o.last[max(len(o.last)-tailLines+1, 0):], line)
+	return len(b), nil
 }
 
 // tail returns the last lines, made safe to print, and without the empty ones.

@@ -162,11 +162,8 @@ func (p *process) hear(line string) bool {
 	return true
 }
 
-// leaveRace takes the process off a race's gate, and reports whether it is as it
-// was before the race: running, with no request open and no lock.
-func (p *process) leaveRace() (fit bool) {
-	p.speaker.Store(nil)
-	p.relay.lead(nil)
+// atRest reports whether the process is running, with no request open and no lock.
+func (p *process) atRest() bool {
 	busy := func(t *thread) bool { return t.awaited.Load() != nothing || t.holds.Load() || len(t.answers) > 0 }
 	return !p.dismissed.Load() && !p.frozen && p.ctx.Err() == nil && !slices.ContainsFunc(p.threads[:], busy)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/history"
@@ -13,40 +12,14 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// A pool keeps the processes that a race has left in good order, for the next.
-// Starting one may take longer than a race does.
-type pool struct {
-	mu       sync.Mutex
-	idle     []*process
-	stopping sync.WaitGroup
-}
-
-// take returns an idle process, or nil.
-func (p *pool) take() (idle *process) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) > 0 {
-		idle, p.idle = p.idle[0], p.idle[1:]
-	}
-	return idle
-}
-
-// put keeps a process if it is fit for another race, or else stops it.
-func (p *pool) put(process *process, fit bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// release keeps a process for the next race if it is fit for one, or else stops
+// it. Starting one may take longer than a race does.
+func (c *checker) release(p *process, fit bool) {
 	if fit {
-		p.idle = append(p.idle, process)
+		c.idle <- p
 	} else {
-		p.stopping.Go(process.stop)
+		c.stopping.Go(p.stop)
 	}
-}
-
-func (p *pool) close() {
-	for process := p.take(); process != nil; process = p.take() {
-		p.put(process, false)
-	}
-	p.stopping.Wait()
 }
 
 // A runner runs races, one after the other.
@@ -65,15 +38,15 @@ func (r *runner) run(ctx context.Context, cfg sim.Config, drive func(*sim.World)
 		return err
 	}
 	defer r.slots.Release(weight)
-	err := r.runOn(ctx, cfg, drive, r.pool.take)
+	err := r.runOn(ctx, cfg, drive, r.idle)
 	if errors.Is(err, errUnfit) && ctx.Err() == nil {
-		err = r.runOn(ctx, cfg, drive, func() *process { return nil })
+		err = r.runOn(ctx, cfg, drive, nil)
 	}
 	return err
 }
 
-// runOn runs a race on an empty Redis. It starts a process when reuse has none.
-func (r *runner) runOn(ctx context.Context, cfg sim.Config, drive func(*sim.World), reuse func() *process) (err error) {
+// runOn runs a race on an empty Redis. It starts a process when none is idle.
+func (r *runner) runOn(ctx context.Context, cfg sim.Config, drive func(*sim.World), idle chan *process) (err error) {
 	server, err := openServer(ctx, r.Redis)
 	if err != nil {
 		return err
@@ -84,20 +57,29 @@ func (r *runner) runOn(ctx context.Context, cfg sim.Config, drive func(*sim.Worl
 
 	var processes []*process
 	var threads []*thread
-	reused, fit := false, map[*process]bool{}
+	var reused, began, keysAtStart bool
+	racing, endRace := context.WithCancel(ctx)
+	defer endRace()
 	defer func() {
 		for _, p := range processes {
-			r.pool.put(p, fit[p] && err == nil)
+			r.release(p, err == nil && !keysAtStart && p.atRest())
 		}
 	}()
 	for len(threads) < cfg.Workers {
-		p := reuse()
-		if reused = reused || p != nil; p == nil {
+		var p *process
+		select {
+		case p = <-idle:
+			reused = true
+		default:
 			if p, err = startProcess(r.Command, r.environ(), cfg.Lease); err != nil {
 				return err
 			}
 		}
-		defer context.AfterFunc(p.ctx, func() { fail(context.Cause(p.ctx)) })()
+		defer context.AfterFunc(p.ctx, func() {
+			if racing.Err() == nil {
+				fail(context.Cause(p.ctx))
+			}
+		})()
 		processes, threads = append(processes, p), append(threads, p.threads[0])
 		if r.shared {
 			threads = p.threads[:]
@@ -108,27 +90,27 @@ func (r *runner) runOn(ctx context.Context, cfg sim.Config, drive func(*sim.Worl
 	byName := map[string]*thread{}
 	cfg.Lock.New = func(env sim.Env) sim.Locker { return byName[env.Worker] }
 	var unlocking *thread
-	began := false
 	err = sim.Live(ctx, cfg, server.start, server, func(w *sim.World) {
 		for id, t := range slices.Backward(threads) {
 			env := w.Env(history.Worker(id))
 			t.dial, byName[env.Worker] = env.Dial, t
 			t.takeConnections()
 		}
-		leftKeys, err := r.prepare(ctx, w, server, processes)
-		if w.Fail(err); err != nil {
+		if keysAtStart, err = r.prepare(ctx, w, server, processes); err != nil {
+			w.Fail(err)
 			return
 		}
-		began = true
+		began, server.slowest = true, 0
 		server.demandFallbacks(w)
-		r.delay = max(r.delay, server.delays.during(func() { drive(w) }))
+		delay := longestDelay(func() { drive(w) })
+		r.delay = max(r.delay, delay, server.slowest)
+		endRace() // an adapter may not take it well that the gate closes
 		for _, t := range threads {
 			if t.awaited.Load() == unlockRequest {
 				unlocking = t
 			}
-		}
-		for _, p := range processes {
-			fit[p] = p.leaveRace() && !leftKeys
+			t.speaker.Store(nil)
+			t.relay.lead(nil)
 		}
 	})
 	if err != nil && ctx.Err() != nil {
@@ -153,7 +135,7 @@ func (r *runner) environ() []string {
 // prepare waits for the adapters and warms them up, then starts the race's
 // clock. It reports whether they made keys as they started, which the next
 // race's Redis would lack.
-func (r *runner) prepare(ctx context.Context, w *sim.World, server *server, processes []*process) (leftKeys bool, err error) {
+func (r *runner) prepare(ctx context.Context, w *sim.World, server *server, processes []*process) (keysAtStart bool, err error) {
 	for _, p := range processes {
 		if err := w.ServeDuring(func() error { return p.awaitReady(ctx, r.StartLimit) }); err != nil {
 			return false, err

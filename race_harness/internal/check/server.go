@@ -22,8 +22,8 @@ type server struct {
 	start    time.Time
 	close    func() error
 	embedded bool
-	delays   delayMeter
-	refused  error // why it last could not run a command
+	slowest  time.Duration // of its commands in the race
+	refused  error         // why it last could not run a command
 }
 
 type backend interface {
@@ -79,7 +79,7 @@ func (s session) Do(args []string) (store.Result, error) {
 	}
 	sent := time.Now()
 	result, err := s.Session.Do(args)
-	s.server.delays.note(time.Since(sent)) // the gate serves nobody else meanwhile
+	s.server.slowest = max(s.server.slowest, time.Since(sent)) // the gate serves nobody else meanwhile
 	if reply := resp.Text(result.Reply); !store.Handshake(args[0]) || reply == store.NoTracking {
 		s.server.refused = cmp.Or(s.server.lacks(args[0], reply), s.server.refused)
 	}

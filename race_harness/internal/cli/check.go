@@ -74,7 +74,7 @@ func (c checkCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if scenarios == nil {
+	if c.Scenario == nil {
 		scenarios = scenario.All
 	}
 	if err := c.checkOutput(); err != nil {
@@ -165,24 +165,19 @@ func (c checkCommand) adapter(typed []string) (check.Adapter, error) {
 }
 
 // findScenarios returns the scenarios that a flag names, in their usual order.
-func findScenarios(flag string, names []string) (found []scenario.Scenario, err error) {
-	var wanted []string
+func findScenarios(flag string, names []string) ([]scenario.Scenario, error) {
+	wanted := map[string]bool{}
 	for _, name := range strings.Fields(strings.Join(names, " ")) {
 		s, err := scenario.Find(name)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", flag, err)
 		}
-		wanted = append(wanted, s.Name)
+		wanted[s.Name] = true
 	}
-	if names != nil && wanted == nil {
+	if names != nil && len(wanted) == 0 {
 		return nil, sim.Settingf("%s names no scenario", flag)
 	}
-	for _, s := range scenario.All {
-		if slices.Contains(wanted, s.Name) {
-			found = append(found, s)
-		}
-	}
-	return found, nil
+	return slices.DeleteFunc(slices.Clone(scenario.All), func(s scenario.Scenario) bool { return !wanted[s.Name] }), nil
 }
 
 // check runs the races, showing progress.

@@ -10,7 +10,6 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -70,10 +69,8 @@ const KeyPrefix = "lockrace:"
 // RestartClock has the race begin now, and returns that time.
 func (s *Server) RestartClock() (time.Time, error) {
 	s.start = time.Now() // a little early, so that no TTL reads longer than it is
-	if err := s.conn.do("SET", s.clock(), "", "PX", strconv.FormatInt(clockSpan.Milliseconds(), 10)); err != nil {
-		return s.start, s.target.explain(err)
-	}
-	return s.start, nil
+	_, err := s.exchange([]string{"SET", s.clock(), "", "PX", fmt.Sprint(clockSpan.Milliseconds())})
+	return s.start, err
 }
 
 // UseNamespace lets a lock name its keys and channels as it likes. Each name

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -21,7 +22,6 @@ type session struct {
 	push   func([]byte)
 	own    *dedicated
 	queued [][]string // not nil between MULTI and EXEC
-	keys   []string   // that the next EXEC may write
 }
 
 // Connect implements [store.Server].
@@ -60,7 +60,7 @@ func (s *session) Do(args []string) (store.Result, error) {
 	s.server.track(keys)
 	_, blocks := store.BlocksFor(args)
 	if s.own != nil && (!blocks || s.queued != nil) {
-		return s.doDedicated(args, safe, keys)
+		return s.doDedicated(args, safe)
 	}
 
 	snapshot := s.server.snapshot()
@@ -84,10 +84,11 @@ func (s *session) Do(args []string) (store.Result, error) {
 	return s.server.result(replies[0], args, nil, answer, replies[count-1])
 }
 
-func (s *session) doDedicated(args, safe, keys []string) (store.Result, error) {
+func (s *session) doDedicated(args, safe []string) (store.Result, error) {
 	queued := s.queued
-	if safe[0] == "EXEC" {
-		s.server.track(s.keys)
+	for _, args := range queued {
+		_, keys, _ := s.server.confine(args) // it passed when it was queued
+		s.server.track(keys)
 	}
 	before, err := s.server.exchange(s.server.snapshot())
 	if err != nil {
@@ -97,22 +98,16 @@ func (s *session) doDedicated(args, safe, keys []string) (store.Result, error) {
 	if err != nil {
 		return store.Result{}, s.server.target.explain(err)
 	}
-	if err := s.server.refusal(replies...); err != nil {
+	after, err := s.server.exchange(s.server.snapshot())
+	switch err = cmp.Or(s.server.refusal(replies...), err); {
+	case err != nil:
 		return store.Result{}, err
-	}
-	switch {
 	case !store.InTransaction(queued != nil, safe[0]):
-		s.queued, s.keys = nil, nil
+		s.queued = nil
 	case queued == nil:
 		s.queued = [][]string{}
 	case !replies[0].IsError():
-		s.queued, s.keys = append(queued, args), append(s.keys, keys...)
-	}
-	after := before
-	if !store.ReadOnly(safe[0]) {
-		if after, err = s.server.exchange(s.server.snapshot()); err != nil {
-			return store.Result{}, err
-		}
+		s.queued = append(queued, args)
 	}
 	return s.server.result(before[0], args, queued, replies, after[0])
 }
