@@ -177,6 +177,9 @@ func (f findings) notes() (notes []string) {
 			notes = append(notes, note)
 		}
 	}
+	if untried := names(f.Scenarios, func(r *check.Result) bool { return !r.Tried && !r.Broken() }); untried != nil {
+		notes = append(notes, "Not tried, so a bug may hide there: "+view.List(untried, "and")+".")
+	}
 	if ttl := f.Scenarios[0].Race.TTL(); ttl >= f.settings.Lease*3/2 {
 		notes = append(notes, fmt.Sprintf("The lock lasts %v, though it was given a lease of %v. The faults and the slow work follow its real TTL, "+
 			"so the check takes longer: have the adapter use LOCKRACE_LEASE_MS.", ttl, f.settings.Lease))
