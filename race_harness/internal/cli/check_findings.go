@@ -95,6 +95,9 @@ func (f findings) describe(b check.Bug) checkBug {
 		sent.Kind = history.Served // also one that was lost
 		d.Command = view.Label(b.History.Setup, sent)
 	}
+	if b.Cause == analysis.Unknown && b.Failure.Kind == analysis.Deadlock {
+		d.Advice = "see in the story who stops asking; the client must reconnect when its connection breaks"
+	}
 	if b.Cause == analysis.SharedToken && slices.Contains(f.Threads, b.Result) {
 		d.Advice += ", and keep it where no other thread can read or replace it"
 	}

@@ -33,6 +33,7 @@ type engine struct {
 	server *server.Server
 	client *client
 	lua    *interpreter // nil until the first script
+	writes int          // miniredis remembers the name of every key that it ever had
 }
 
 var idleEngines = make(chan *engine, 32)
@@ -61,10 +62,12 @@ func (m *Mini) Close() {
 	for _, s := range m.subscribers {
 		s.Close()
 	}
-	m.redis.FlushAll()
-	select {
-	case idleEngines <- m.engine:
-	default:
+	if m.writes < 20_000 {
+		m.redis.FlushAll()
+		select {
+		case idleEngines <- m.engine:
+		default:
+		}
 	}
 	m.engine = nil
 }
@@ -168,6 +171,7 @@ func (m *Mini) run(args []string, resp3 bool) (reply []byte) {
 	}
 	if c.traits&(writes|writesIfDone) != 0 {
 		m.named = append(m.named, call.keys()...)
+		m.writes++
 	} else if !known { // any key may have changed
 		for _, key := range m.keys {
 			m.named = append(m.named, key.Name)
