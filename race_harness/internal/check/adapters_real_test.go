@@ -31,8 +31,9 @@ var adapters = map[string]func(){
 	"fenced-lease": func() {
 		serve(func() error { err := take(); fence = fmt.Sprint(" ", client.Incr(ctx, key+":fence").Val()); return err }, release)
 	},
-	"counted": countedAdapter,
-	"no-lock": func() { ping := func() error { return client.Ping(ctx).Err() }; serve(ping, ping) },
+	"counted":     countedAdapter,
+	"slow-unlock": func() { unlockDelay = lease / 4; countedAdapter() },
+	"no-lock":     func() { ping := func() error { return client.Ping(ctx).Err() }; serve(ping, ping) },
 	"slow-start": func() {
 		time.Sleep(3 * lease)
 		client.Ping(ctx)
@@ -272,10 +273,13 @@ func fallbackAdapter() {
 	})
 }
 
+var unlockDelay time.Duration
+
 // countedAdapter's tokens are short, and its release is v3's.
 func countedAdapter() {
 	token = fmt.Sprint(os.Getpid())
 	serve(take, func() error {
+		time.Sleep(unlockDelay)
 		if client.Get(ctx, key).Val() != token {
 			return errors.New("not held")
 		}

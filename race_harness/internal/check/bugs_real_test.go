@@ -75,6 +75,9 @@ func TestWhatACheckSays(t *testing.T) {
 			assert.Regexp(t, "No verdict in pause: the adapter hangs", rep.Notes)
 			assert.Equal(t, 3, r.status())
 		},
+		"a lock that runs out in the trial still has all its release struck": func(t *testing.T) {
+			assert.Equal(t, []string{"split-release"}, finish(t, "--json --scenario slow-release -- SELF slow-unlock").report(t).bugs())
+		},
 		"the verdict comes first, on one screen": func(t *testing.T) {
 			lines := strings.Split(finish(t, "-- "+filepath.Join(bin, "lessons")+" v3").out.String(), "\n")
 			screen := strings.Join(strings.Fields(strings.Join(lines[:min(24, len(lines))], " ")), " ")

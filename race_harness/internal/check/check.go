@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/remote"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
@@ -128,13 +129,29 @@ func (c *checker) calibrate(ctx context.Context, cfg sim.Config) (lock sim.Lock,
 		var failure error // which Calibrate would leave to a later race
 		lock, err = sim.Calibrate(ctx, func(ctx context.Context, cfg sim.Config, drive func(*sim.World)) error {
 			if failure == nil {
-				failure = run(ctx, cfg, drive)
+				failure = trial(ctx, run, cfg, drive)
 			}
 			return failure
 		}, cfg)
 		return cmp.Or(failure, err)
 	})
 	return lock, err
+}
+
+// trial runs a trial race, whose work takes most of a TTL. A slow adapter that
+// does not renew may lose its lock in that, and then skip a part of its release.
+// If so, the trial is run again with no work.
+func trial(ctx context.Context, run sim.Runner, cfg sim.Config, drive func(*sim.World)) error {
+	var renewed, lapsed bool
+	cfg.Observe = func(_ history.Setup, e history.Event) {
+		renewed = renewed || e.Kind == history.Served && e.Phase == history.Holding
+		lapsed = lapsed || e.Kind == history.Expired
+	}
+	if err := run(ctx, cfg, drive); err != nil || renewed || !lapsed {
+		return err
+	}
+	cfg.Work = 0
+	return run(ctx, cfg, drive)
 }
 
 // retry calls play until the machine has kept up with it, three times at most.
