@@ -76,7 +76,7 @@ func Coverage(s search.Search, r search.Result) string {
 	if len(r.Deeper) > 0 {
 		var extents []string
 		for _, e := range r.Deeper {
-			extents = append(extents, extent(e))
+			extents = append(extents, Extent(e))
 		}
 		text += fmt.Sprintf(" It went on to look for bugs in %s: %s.", view.Size(r.Deeper[0].Workers, r.Deeper[0].Increments), strings.Join(extents, "; "))
 	}
@@ -113,7 +113,8 @@ func bounds(b search.Bounds) string {
 	return fmt.Sprintf("%s, up to %s, %s and one delay shorter than the lease", view.Size(b.Workers, b.Increments), view.Count(b.Preemptions, "preemption"), faults)
 }
 
-func extent(e search.Extent) string {
+// Extent says how much a deeper search covered.
+func Extent(e search.Extent) string {
 	schedules, faults := view.Count(e.Schedules, "schedule"), "no fault"
 	if e.Faults > 0 {
 		faults = view.Count(e.Faults, "fault")

@@ -124,11 +124,18 @@ func (s Search) pass(ctx context.Context) (Result, error) {
 // in reach only with no fault.
 var deeper = []struct{ increments, preemptions, faults, schedules int }{{2, 6, 0, 2500}, {2, 2, 1, 1500}}
 
-func (s Search) deepen(ctx context.Context, r *Result) error {
-	progress := s.Progress
+// Deeper returns the searches that Deepen goes on to, the longest last.
+func (s Search) Deeper() (searches []Search) {
 	for _, d := range deeper {
 		s.Increments, s.Preemptions, s.Faults, s.limit = d.increments, d.preemptions, d.faults, d.schedules
-		if progress != nil {
+		searches = append(searches, s)
+	}
+	return searches
+}
+
+func (s Search) deepen(ctx context.Context, r *Result) error {
+	for _, s := range s.Deeper() {
+		if progress := s.Progress; progress != nil {
 			s.Progress = func(more Result) { progress(r.with(s.Bounds, more)) }
 		}
 		more, err := s.pass(ctx)

@@ -55,11 +55,9 @@ func (c *conn) Write(b []byte) (int, error) {
 		}
 		c.written = append(c.written[:0], rest...)
 		r := &Request{Worker: c.worker.id, Kind: c.kind, conn: c, args: args}
-		if !c.worker.world.cfg.SkipSources {
-			var named bool
-			if r.Source, named = c.ctx.Value(sourceKey{}).(history.Source); !named {
-				r.Source = callerSource(c.worker.world.cfg.Lock.Focus)
-			}
+		r.Source, r.named = c.ctx.Value(sourceKey{}).(history.Source)
+		if !r.named && !c.worker.world.cfg.SkipSources {
+			r.Source = callerSource(c.worker.world.cfg.Lock.Focus)
 		}
 		c.worker.world.inbox.add(input{from: c.worker, conn: c, request: r})
 	}

@@ -25,6 +25,7 @@ type Request struct {
 	conn      *conn
 	args      []string
 	handshake bool
+	named     bool   // its Source is from WithSource
 	answer    []byte // the gate's own reply, if Redis need not be asked
 }
 
@@ -105,6 +106,9 @@ func (w *World) do(c *conn, args ...string) (result store.Result, ok bool) {
 		result, err = c.session.Do(args)
 	}
 	c.inTransaction = store.InTransaction(c.inTransaction, args[0])
+	if err != nil && len(c.queue) > 0 && c.queue[0].named {
+		err = &Mistake{c.queue[0].Source.File, c.queue[0].Source.Line, err.Error()}
+	}
 	w.Fail(err)
 	return result, err == nil
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"runtime"
 	"strings"
@@ -22,6 +23,17 @@ type sourceKey struct{}
 // context. It is for a lock that is not written in Go.
 func WithSource(ctx context.Context, line history.Source) context.Context {
 	return context.WithValue(ctx, sourceKey{}, line)
+}
+
+// A Mistake is an error at such a line.
+type Mistake struct {
+	File    string
+	Line    int    // from 1, or 0 if it has none
+	Message string // one sentence, without its capital and full stop
+}
+
+func (m *Mistake) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s:%d", m.File, m.Line), ":0") + ": " + m.Message
 }
 
 type stack struct {

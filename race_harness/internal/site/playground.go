@@ -10,6 +10,7 @@ import (
 	"github.com/lockrace/lockrace/docs/examples/starlark"
 	"github.com/lockrace/lockrace/race_harness/internal/judge"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
+	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -27,8 +28,9 @@ func (b *builder) addPlayground() (err error) {
 	b.pages = append(b.pages, p)
 	p.Body, err = execute("playground", struct {
 		Starts map[string]string `json:"starts"`
-		Table  view.Table        `json:"table"` // with no rows
-	}{starts, race.Standard().Table()})
+		Table  view.Table        `json:"table"`  // with no rows
+		Deeper int               `json:"deeper"` // passes of a search, after the first
+	}{starts, race.Standard().Table(), len(search.Search{}.Deeper())})
 	return err
 }
 

@@ -10,21 +10,12 @@ import (
 	"go.starlark.net/resolve"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+
+	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
 // An Error is a mistake in a script.
-type Error struct {
-	File    string
-	Line    int    // from 1, or 0 if it has none
-	Message string // one sentence, without its capital and full stop
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.File + ": " + e.Message
-	}
-	return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message)
-}
+type Error = sim.Mistake
 
 // A rewording is a pattern, and what to say instead, with $1 for its first group.
 type rewording struct{ pattern, sentence string }
@@ -77,7 +68,7 @@ func explainSyntax(file, text string, err error) error {
 		all   resolve.ErrorList
 	)
 	if errors.As(err, &all) {
-		return &Error{file, int(all[0].Pos.Line), reword(messages, all[0].Msg, all[0].Msg)}
+		return &Error{File: file, Line: int(all[0].Pos.Line), Message: reword(messages, all[0].Msg, all[0].Msg)}
 	}
 	if !errors.As(err, &first) {
 		return err
@@ -88,9 +79,9 @@ func explainSyntax(file, text string, err error) error {
 	}
 	line = max(min(line, len(lines)), 1)
 	if opened := unclosed(text); opened > 0 && opened < line { // the parser notices only later
-		return &Error{file, opened, "a bracket that opens here is never closed"}
+		return &Error{File: file, Line: opened, Message: "a bracket that opens here is never closed"}
 	}
-	return &Error{file, line, reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg))}
+	return &Error{File: file, Line: line, Message: reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg))}
 }
 
 var bracketsAndText = regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|#.*|[][(){}]`)
@@ -119,7 +110,7 @@ func explainRun(file string, err error) error {
 		return err
 	}
 	message, _, _ := strings.Cut(failed.Msg, "\n")
-	return &Error{file, lineOf(failed.CallStack), fmt.Sprintf("%.300s", reword(messages, message, message))}
+	return &Error{File: file, Line: lineOf(failed.CallStack), Message: fmt.Sprintf("%.300s", reword(messages, message, message))}
 }
 
 // lineOf returns the innermost line of the script. A builtin has none.

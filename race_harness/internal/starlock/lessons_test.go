@@ -1,6 +1,7 @@
 package starlock_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
+	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
@@ -30,8 +32,20 @@ func TestEachScriptIsItsGoLesson(t *testing.T) {
 			require.NoError(t, err)
 			rows := grid.View().Rows
 			require.Equal(t, rows[0].Cells, rows[1].Cells)
+			require.Equal(t, bugs(t, lesson.Lock), bugs(t, script))
 		})
 	}
+}
+
+// bugs returns each bug's cause and its moves.
+func bugs(t *testing.T, lock sim.Lock) (found []string) {
+	result, err := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock}}.Run(t.Context(), sim.Simulated(t))
+	require.NoError(t, err)
+	require.True(t, result.Complete)
+	for _, f := range result.Bugs {
+		found = append(found, fmt.Sprint(f.Bug, f.Schedule.Moves))
+	}
+	return found
 }
 
 // A script draws one token for all its tries, and a Go lesson one for each.

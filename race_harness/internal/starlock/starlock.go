@@ -44,9 +44,9 @@ func Compile(name, text string) (sim.Lock, error) {
 		f, isFunction := trial.globals[function].(*starlark.Function)
 		switch {
 		case isFunction && f.NumParams() != 1:
-			return sim.Lock{}, &Error{name, int(f.Position().Line), fmt.Sprintf("%s takes one parameter: write def %[1]s(me):", function)}
+			return sim.Lock{}, &Error{File: name, Line: int(f.Position().Line), Message: fmt.Sprintf("%s takes one parameter: write def %[1]s(me):", function)}
 		case !isFunction && strings.HasSuffix(function, "lock"):
-			return sim.Lock{}, &Error{name, strings.Count(strings.TrimSpace(text), "\n") + 1, fmt.Sprintf("the script ends without a function %s: add def %[1]s(me):", function)}
+			return sim.Lock{}, &Error{File: name, Line: strings.Count(strings.TrimSpace(text), "\n") + 1, Message: fmt.Sprintf("the script ends without a function %s: add def %[1]s(me):", function)}
 		}
 	}
 	_, hasFence := trial.globals["fence"].(*starlark.Function)
@@ -75,7 +75,7 @@ func (l *locker) Lock(ctx context.Context) error {
 	return l.run(ctx, func(t *starlark.Thread) error {
 		number, err := starlark.Call(t, fence, starlark.Tuple{l.me}, nil)
 		if err == nil && starlark.AsInt(number, &l.fence) != nil {
-			return &Error{l.program.Filename(), int(fence.Position().Line), "fence must return an int, not " + number.Type()}
+			return &Error{File: l.program.Filename(), Line: int(fence.Position().Line), Message: "fence must return an int, not " + number.Type()}
 		}
 		return err
 	})

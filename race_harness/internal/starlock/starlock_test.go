@@ -86,6 +86,7 @@ func TestAMistakeGivesItsLineAndOneSentence(t *testing.T) {
 
 		locking("while True: pass"):                                    "2: this looks like an endless loop",
 		"while True: pass":                                             "1: this looks like an endless loop",
+		locking(`redis("EVAL", "while true do end", 0)`):               `2: the script "while true do end" does not end`,
 		locking("lock(me)"):                                            "function lock called recursively",
 		locking(`s = "x"`, "while True: s += s"):                       "3: this needs too much memory",
 		locking(`s = "x"`, `while True: s = "".join([s, s])`):          "3: this needs too much memory",

@@ -182,8 +182,8 @@ func TestBadScriptsEndWithAMessage(t *testing.T) {
 		locking(`redis("SET", KEY)`):                     "Line 2 Redis refused SET",
 		locking("while True: pass"):                      "Line 2 this looks like an endless loop",
 		locking("[0] * 1000000000"):                      "Line 2 this needs too much memory",
-		locking(`redis("EVAL", "while true do end", 0)`): "Lua script",
-		locking(`redis("EVAL", "local s = 'x' while true do s = s .. s end", 0)`): "Lua script",
+		locking(`redis("EVAL", "while true do end", 0)`): "Line 2 the script",
+		locking(`redis("EVAL", "local s = 'x' while true do s = s .. s end", 0)`): "Line 2 the script",
 		locking(`redis("` + markup + `")`):                                        "Redis refused " + markup,
 		strings.Repeat("# long\n", 20_000):                                        "longer than the limit of 64 KB",
 	} {

@@ -24,11 +24,11 @@ func New(run sim.Runner) *Engine { return &Engine{run: run} }
 
 // A Request has one of its fields set.
 type Request struct {
-	Play   *GameRequest `json:"play,omitzero"`
-	Hint   *GameRequest `json:"hint,omitzero"`
-	Race   *RaceRequest `json:"race,omitzero"`
-	Search *string      `json:"search,omitzero"` // a script
-	Judge  *Answer      `json:"judge,omitzero"`
+	Play   *GameRequest   `json:"play,omitzero"`
+	Hint   *GameRequest   `json:"hint,omitzero"`
+	Race   *RaceRequest   `json:"race,omitzero"`
+	Search *SearchRequest `json:"search,omitzero"`
+	Judge  *Answer        `json:"judge,omitzero"`
 }
 
 // A Response has the field that answers the Request, or an Error.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/lockrace/lockrace/race_harness/internal/analysis"
 	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
@@ -26,8 +27,9 @@ type RaceRequest struct {
 
 // An Outcome is a race's result and its story.
 type Outcome struct {
-	Cell view.Cell `json:"cell"`
-	Race html.Race `json:"race"`
+	Cell view.Cell        `json:"cell"`
+	Race html.Race        `json:"race"`
+	Bugs []analysis.Cause `json:"bugs,omitzero"`
 	// AfterCrash is the price of the lease: how long a dead holder keeps the lock.
 	AfterCrash string `json:"afterCrash"`
 }
@@ -51,8 +53,12 @@ func (e *Engine) Race(ctx context.Context, request RaceRequest) (*Outcome, error
 	if err != nil {
 		return nil, err
 	}
-	afterCrash, err := e.afterCrash(ctx, r)
-	return &Outcome{o.Cell(), report.Show(story, lock.Files), afterCrash}, err
+	outcome := &Outcome{Cell: o.Cell(), Race: report.Show(story, lock.Files)}
+	for _, bug := range o.Verdict.Bugs {
+		outcome.Bugs = append(outcome.Bugs, bug.Cause)
+	}
+	outcome.AfterCrash, err = e.afterCrash(ctx, r)
+	return outcome, err
 }
 
 // afterCrash kills the first holder of a race like r, and times the wait.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
@@ -17,6 +18,12 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
+
+// A SearchRequest names one pass of a search, so that threads can share them out.
+type SearchRequest struct {
+	Script string `json:"script"`
+	Pass   int    `json:"pass"` // 0 for the default bounds, then the deeper ones
+}
 
 // Found is what a search has found so far.
 type Found struct {
@@ -36,24 +43,29 @@ type Bug struct {
 // patience is how long a search may take. The reader can stop it sooner.
 const patience = time.Minute
 
-// Search searches a script for bugs. progress is given them whenever there are more.
-func (e *Engine) Search(ctx context.Context, script string, progress func(schedules int, f *Found)) (*Found, error) {
-	lock, err := find("", script)
+// Search runs one pass of a script's search. progress is given the bugs whenever there are more.
+func (e *Engine) Search(ctx context.Context, request SearchRequest, progress func(schedules int, f *Found)) (*Found, error) {
+	lock, err := find("", request.Script)
 	if err != nil {
 		return nil, err
 	}
 	told := 0
-	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}, Deepen: true, Progress: func(r search.Result) {
+	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock.Lock}, Progress: func(r search.Result) {
 		var news *Found
 		if len(r.Bugs) > told {
 			told, news = len(r.Bugs), &Found{Bugs: bugsOf(lock, r)}
 		}
 		progress(r.Schedules, news)
 	}}
+	s = append([]search.Search{s}, s.Deeper()...)[request.Pass]
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	result, err := s.Run(ctx, e.run)
-	return &Found{bugsOf(lock, result), result.Complete, race.Coverage(s, result)}, err
+	r, err := s.Run(ctx, e.run)
+	coverage, _, _ := strings.Cut(race.Coverage(s, r), "\n") // the page sums up all the passes
+	if request.Pass > 0 {
+		coverage = "With " + view.Size(s.Workers, s.Increments) + ": " + race.Extent(search.Extent{Bounds: s.Bounds, Schedules: r.Schedules, Covered: r.Covered}) + "."
+	}
+	return &Found{bugsOf(lock, r), r.Complete, coverage}, err
 }
 
 func bugsOf(lock catalog.Entry, r search.Result) []Bug {

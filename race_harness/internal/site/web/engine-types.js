@@ -6,10 +6,10 @@
  * @typedef {{level?: string, lock?: string, script?: string}} Subject what a game is about: a level or, in free play, a lock or a script
  * @typedef {Subject & {actions: string[], moves: number}} GameRequest
  * @typedef {{lock?: string, script?: string, scenario: string, workers?: number, increments?: number, lease?: number, work?: number}} RaceRequest
- * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: string, judge?: {exercise: string, script: string}}} Request
+ * @typedef {{play?: GameRequest, hint?: GameRequest, race?: RaceRequest, search?: {script: string, pass: number}, judge?: {exercise: string, script: string}}} Request
  * @typedef {{state?: State, advice?: string[], outcome?: Outcome, found?: Found, check?: Race & {title: string}, solved?: boolean, error?: string, line?: number, schedules?: number}} Response
  *
- * @typedef {{cell: Verdict, afterCrash: string, race: Race}} Outcome
+ * @typedef {{cell: Verdict, afterCrash: string, bugs?: string[], race: Race}} Outcome
  * @typedef {{name: string, hints: string[], start: State}} Level
  */
 
@@ -39,7 +39,7 @@
 /**
  * @typedef {{bugs: Bug[], complete: boolean, coverage: string}} Found
  * @typedef {{cause: string, words: string, line?: number, race: Race}} Bug
- * @typedef {{starts: Record<string, string>, table: {title: string, scenarios: {name: string, summary: string}[]}}} Playground
+ * @typedef {{deeper: number, starts: Record<string, string>, table: {title: string, scenarios: {name: string, summary: string}[]}}} Playground
  */
 
 export {};

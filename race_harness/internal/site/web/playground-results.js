@@ -6,22 +6,24 @@ import {drawVerdict} from "./lib/table.js";
 import {createViewer} from "./lib/viewer.js";
 
 /** @import {Side} from "./lib/types.js" */
-/** @import {Bug, Playground} from "./engine-types.js" */
+/** @import {Bug, Found, Playground, Response} from "./engine-types.js" */
 /** @import {Ask, createWorkbench} from "./workbench.js" */
+/** @typedef {(ask: Ask) => Promise<void>} Job */
 
 /**
  * @param {Playground} page
  * @param {ReturnType<typeof createWorkbench>} bench
  */
-export function createResults({table: {title, scenarios}}, bench) {
+export function createResults({table: {title, scenarios}, deeper}, bench) {
   const stale = el("p.stale", {hidden: true}, "You have changed the script since this run.");
   const bugList = el("ul.bugs");
   const row = el("div.scenarios", {role: "group", "aria-label": "Its row of the table"});
   const coverage = el("p.coverage");
   const node = el("div.results", {hidden: true}, stale, bugList, el("h2", {}, "Its row of the table ", el("small", {}, title)), row, coverage);
-  const stage = el("div.shown");
+  const stage = el("div.shown", {onfocusin() { isChosen = true; }, onpointerdown() { isChosen = true; }});
   let ran = ""; // the script that the results are of
-  /** @type {Map<string, Bug>} */
+  let isChosen = false; // the reader has opened a race, or touched the one that is shown
+  /** @type {Map<string, Bug & {pass: number}>} */
   const bugs = new Map();
 
   /**
@@ -38,20 +40,23 @@ export function createResults({table: {title, scenarios}}, bench) {
   }
 
   /** @param {Bug} bug */
-  const sideOf = ({cause, race}) => ({race, name: cause, summary: "the shortest race found that shows it"});
+  const sideOf = ({cause, race}) => ({race, name: cause, summary: "the shortest race found"});
 
-  /** @param {Bug} bug */
-  function addBug(bug) {
-    const isNew = !bugs.has(bug.cause);
-    bugs.set(bug.cause, bug);
+  /**
+   * @param {Bug} bug
+   * @param {number} pass that found it. An earlier one has the smaller race.
+   */
+  function addBug(bug, pass) {
+    if (pass > (bugs.get(bug.cause)?.pass ?? pass)) return;
+    bugs.set(bug.cause, {...bug, pass});
     const open = el("button.open", {onclick: () => show(sideOf(bug), open)}, "Step through");
     const item = el("li", {"data-cause": bug.cause},
       el("p", {}, el("a", {href: "reference/causes.html"}, el("code", {}, bug.cause)), ` ${bug.words[0].toUpperCase()}${bug.words.slice(1)}.`),
       el("div.actions", {}, !!bug.line && bench.lineButton(bug.line), open));
     const earlier = bugList.querySelector(`[data-cause="${bug.cause}"]`);
-    if (isNew) bugList.append(item);
-    else if (!earlier?.contains(document.activeElement)) earlier?.replaceWith(item);
-    if (!stage.firstChild) show(sideOf(bug));
+    if (!earlier) bugList.append(item);
+    else if (!earlier.contains(document.activeElement)) earlier.replaceWith(item);
+    if (!isChosen && bugList.firstElementChild === item) show(sideOf(bug));
     compareWith(bench.editor.text);
   }
 
@@ -64,47 +69,61 @@ export function createResults({table: {title, scenarios}}, bench) {
 
   function clear() {
     bugs.clear();
+    isChosen = false;
     node.hidden = true;
     for (const part of [bugList, row, coverage, stage]) put(part);
     compareWith(ran = bench.editor.text);
   }
 
-  /** @type {(script: string, ask: Ask) => Promise<void>} */
-  async function raceRow(script, ask) {
-    const cells = scenarios.map(({name, summary}) =>
-      el("button", {title: summary, "aria-disabled": "true", "data-scenario": name}, name, el("span.verdict.unknown", {}, "…")));
-    put(row, cells);
-    for (const [i, {name, summary}] of scenarios.entries()) {
+  /**
+   * Adds an empty cell to the row, and returns the job that fills it.
+   * @type {(script: string, scenario: {name: string, summary: string}) => Job}
+   */
+  function cellJob(script, {name, summary}) {
+    const cell = el("button", {title: summary, "aria-disabled": "true", "data-scenario": name}, name, el("span.verdict.unknown", {}, "…"));
+    row.append(cell);
+    return async (ask) => {
       const {outcome} = await ask({race: {script, scenario: name}});
       if (!outcome) return;
-      put(cells[i], name, drawVerdict("span", outcome.cell));
-      Object.assign(cells[i], {
-        ariaDisabled: null, ariaLabel: `${name}: ${outcome.cell.summary}`,
-        onclick: () => show({race: outcome.race, name, summary, verdict: outcome.cell}, cells[i]),
-      });
-    }
+      const {race, cell: verdict} = outcome;
+      put(cell, name, drawVerdict("span", verdict));
+      Object.assign(cell, {ariaDisabled: null, ariaLabel: `${name}: ${verdict.summary}`, onclick: () => show({race, name, summary, verdict}, cell)});
+      // A large race can reach a bug that is beyond the search.
+      for (const cause of outcome.bugs ?? []) addBug({cause, race, words: `the table's race in ${name} has it`}, Infinity);
+    };
   }
 
-  /** @type {(script: string, search: Ask, race: Ask) => Promise<void>} */
-  async function run(script, search, race) {
+  /** @type {(script: string, ...threads: Ask[]) => Promise<void>} */
+  async function run(script, ...threads) {
     clear();
     node.hidden = false;
     const count = el("span", {"aria-hidden": "true"});
     bench.say("busy", "Searching… ", count);
-    const [{found}] = await Promise.all([
-      search({search: script}, (schedules, sofar) => {
-        put(count, `${schedules} schedules`);
-        sofar.found?.bugs.forEach(addBug);
-      }).then((response) => {
-        response.found?.bugs.forEach(addBug);
-        return response;
-      }),
-      raceRow(script, race),
-    ]);
-    put(coverage, found?.coverage);
+
+    /** @type {(Found | undefined)[]} */
+    const passes = [];
+    /** @type {number[]} */
+    const schedules = [];
+    const [first, ...later] = Array.from({length: 1 + deeper}, (_, pass) => /** @type {Job} */ (async (ask) => {
+      const addBugs = (/** @type {Response} */ {found}) => found?.bugs.forEach((bug) => addBug(bug, pass));
+      const response = await ask({search: {script, pass}}, (played, sofar) => {
+        schedules[pass] = played;
+        put(count, `${schedules.reduce((sum, n) => sum + n)} schedules`);
+        addBugs(sofar);
+      });
+      addBugs(response);
+      passes[pass] = response.found;
+      put(coverage, passes.map((found) => found?.coverage).join(" "));
+    }));
+    // The last pass is the longest, so it has one thread while the other does all else.
+    const jobs = [first, ...later.splice(-1), ...scenarios.map((scenario) => cellJob(script, scenario)), ...later];
+    await Promise.all(threads.map(async (ask) => {
+      for (let job = jobs.shift(); job; job = jobs.shift()) await job(ask);
+    }));
+
     if (bugs.size > 0) bench.say("trouble", el("strong", {}, bugs.size === 1 ? "1 bug found." : `${bugs.size} bugs found.`));
-    else if (found?.complete) bench.say("end", el("strong", {}, "No bug found."), " Any harm that the row shows is a limit of leases.");
-    else bench.say("note", "No bug so far, but the search did not finish. It says why below.");
+    else if (passes[0]?.complete) bench.say("end", el("strong", {}, "No bug found."), " Any harm that the row shows is a limit of leases.");
+    else bench.say("note", "No bug so far, but the search is not complete. It says why below.");
   }
 
   /** Keeps what a run that ended early has found, if it found anything. */

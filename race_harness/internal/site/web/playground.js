@@ -28,10 +28,14 @@ export function startPlayground(parent, page) {
   let script = {kind: "start", name: "blank", text: ""};
 
   const chooser = /** @type {HTMLSelectElement} */ (el("select", {onchange() { location.hash = chooser.value; }}));
+  const language = parent.querySelector(".language");
   const saved = el("small.saved");
   const bench = createWorkbench({
     threads: 2, onInput,
-    run: (text, search, race) => results.run(text, search, race),
+    run(text, ...threads) {
+      language?.removeAttribute("open"); // the results need its room
+      return results.run(text, ...threads);
+    },
     onAbort: () => results.abort(),
     tools: [el("button.share", {onclick: share}, "Copy link")],
   });
@@ -114,7 +118,7 @@ export function startPlayground(parent, page) {
   bench.node.prepend(el("label.chooser", {}, "Script ", chooser));
   bench.node.querySelector(".actions")?.append(saved);
   saved.role = "status";
-  parent.append(bench.node, el("div.findings", {}, bench.status, results.node, parent.querySelector(".language")), results.stage);
+  parent.append(bench.node, el("div.findings", {}, bench.status, results.node, language), results.stage);
   addEventListener("hashchange", () => followAddress(false));
   followAddress(true);
 }
