@@ -12,9 +12,19 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
+	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
+)
+
+// The build tag sweep makes these the table's own races, and the whole search.
+var (
+	settings = race.Settings{Workers: 3, Increments: 1, Lease: race.DefaultLease, Seed: race.DefaultSeed}
+	searched = search.Search{Bounds: search.Bounds{
+		Workers: 2, Increments: 1, Lease: race.DefaultLease, Preemptions: 1, Faults: 1,
+		FaultKinds: []schedule.Kind{schedule.Stall, schedule.Skew},
+	}}
 )
 
 func TestEachScriptIsItsGoLesson(t *testing.T) {
@@ -28,18 +38,22 @@ func TestEachScriptIsItsGoLesson(t *testing.T) {
 			require.NoError(t, err)
 
 			require.Equal(t, commandsInCalm(t, lesson.Lock), commandsInCalm(t, script))
-			grid, err := race.Standard().Run(t.Context(), sim.Simulated(t), []sim.Lock{lesson.Lock, script})
+			grid, err := settings.Run(t.Context(), sim.Simulated(t), []sim.Lock{lesson.Lock, script})
 			require.NoError(t, err)
 			rows := grid.View().Rows
 			require.Equal(t, rows[0].Cells, rows[1].Cells)
-			require.Equal(t, bugs(t, lesson.Lock), bugs(t, script))
+			found := bugs(t, script)
+			require.Equal(t, bugs(t, lesson.Lock), found)
+			require.Equal(t, name < "v4", len(found) > 0)
 		})
 	}
 }
 
 // bugs returns each bug's cause and its moves.
 func bugs(t *testing.T, lock sim.Lock) (found []string) {
-	result, err := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock}}.Run(t.Context(), sim.Simulated(t))
+	s := searched
+	s.Config.Lock = lock
+	result, err := s.Run(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
 	require.True(t, result.Complete)
 	for _, f := range result.Bugs {

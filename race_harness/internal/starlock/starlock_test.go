@@ -108,7 +108,7 @@ func TestAMistakeGivesItsLineAndOneSentence(t *testing.T) {
 }
 
 func TestAScriptAsEditorsSaveIt(t *testing.T) {
-	script := locking("if True:", `    redis("EVAL", """return`, `1""", 0)`, `redis("GET", KEY)`)
+	script := locking("if True:", `    redis("EVAL", """return`+"\n"+`1""", 0)`, `redis("GET", KEY)`)
 	want, err := alone(t, script)
 	require.NoError(t, err)
 	require.Equal(t, "my.star:5 GET lock", want[1])

@@ -218,6 +218,25 @@ func TestAWhatIfOpensInThePlaygroundFromADisk(t *testing.T) {
 	assert.Contains(t, b.Text(".bugs"), "split-release")
 }
 
+func TestAReaderSchedulesTheirOwnLock(t *testing.T) {
+	b := tab.Open(t, tab.Phone, host(t), "playground.html#start=v2")
+	paste(b, strings.Replace(scriptIn(b), `KEY, 1,`, `KEY, "mine",`, 1))
+	address := tab.Eval[string](b, "location.href")
+	b.Click(".by-hand")
+	assert.Contains(t, b.Text(".board"), "SET lock mine")
+	click(b, solutions["wrong-lock"])
+	assert.Contains(t, b.Text(".game .message"), "You did it")
+	assert.Equal(t, address, tab.Eval[string](b, "location.href"))
+	assert.LessOrEqual(t, tab.Eval[int64](b, "document.documentElement.scrollWidth"), tab.Phone.Width)
+
+	b.Click("textarea")
+	typeIn(b, "u")
+	assert.Contains(t, b.Text(".game .message"), "You did it", "the editor's keys are not the game's")
+	paste(b, "import os")
+	b.Click(".by-hand")
+	assert.Contains(t, b.Text(".game .message"), "Line 1: Starlark has no import")
+}
+
 // With -v, this logs how long each takes from the press of Run.
 func TestEachLessonInThePlayground(t *testing.T) {
 	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=blank")

@@ -45,14 +45,11 @@ def lock(me):
     me.had_it = True
 def unlock(me):
     redis("DEL", KEY)`
-	for pass, want := range []bool{false, true} {
-		all := responses(t, engine.Request{Search: &engine.SearchRequest{Script: asksOnlyOnce, Pass: pass}})
-		found := false
-		for _, bug := range all[len(all)-1].Found.Bugs {
-			found = found || bug.Cause == "false-grant"
-		}
-		assert.Equal(t, want, found)
-	}
+	all := responses(t, engine.Request{Search: &engine.SearchRequest{Script: asksOnlyOnce, Pass: 1}})
+	found := all[len(all)-1].Found
+	require.NotEmpty(t, found.Bugs)
+	assert.EqualValues(t, "false-grant", found.Bugs[0].Cause)
+	assert.Regexp(t, `^With 2 workers x 2 increments: \d+ schedules, .* no fault\.$`, found.Coverage)
 }
 
 func TestAMistakeComesWithItsLine(t *testing.T) {

@@ -144,7 +144,7 @@ function mountGame(parent, subject, level) {
     const response = await mover.ask({play: {...subject, actions, moves}});
     clearTimeout(slow);
     if (!response.state) {
-      say("trouble", response.error ?? "");
+      say("trouble", response.line ? `Line ${response.line}: ${response.error}` : response.error ?? "");
       return false;
     }
     state = response.state;

@@ -1,9 +1,10 @@
 // What Run finds in a script: its bugs, and its row of the table. Each opens in
-// the stepper.
+// the stepper. A game with the script takes the stepper's place.
 
 import {el, put} from "./lib/dom.js";
 import {drawVerdict} from "./lib/table.js";
 import {createViewer} from "./lib/viewer.js";
+import {startFreePlay} from "./level.js";
 
 /** @import {Side} from "./lib/types.js" */
 /** @import {Bug, Found, Playground, Response} from "./engine-types.js" */
@@ -16,15 +17,39 @@ import {createViewer} from "./lib/viewer.js";
  */
 export function createResults({table: {title, scenarios}, deeper}, bench) {
   const stale = el("p.stale", {hidden: true}, "You have changed the script since this run.");
+  const staleGame = el("p.stale", {}, "This game is with the script as it was. Press Schedule it by hand again for the new one.");
   const bugList = el("ul.bugs");
   const row = el("div.scenarios", {role: "group", "aria-label": "Its row of the table"});
   const coverage = el("p.coverage");
   const node = el("div.results", {hidden: true}, stale, bugList, el("h2", {}, "Its row of the table ", el("small", {}, title)), row, coverage);
   const stage = el("div.shown", {onfocusin() { isChosen = true; }, onpointerdown() { isChosen = true; }});
   let ran = ""; // the script that the results are of
+  let played = ""; // the script that the game is with
   let isChosen = false; // the reader has opened a race, or touched the one that is shown
   /** @type {Map<string, Bug & {pass: number}>} */
   const bugs = new Map();
+
+  /** @type {(() => void) | undefined} */
+  let endGame;
+
+  /** @param {...Node} content */
+  function putOnStage(...content) {
+    endGame?.();
+    endGame = undefined;
+    put(stage, content);
+  }
+
+  /** @param {string} script */
+  function playByHand(script) {
+    const game = el("div.game", {tabindex: -1});
+    putOnStage(el("h2", {}, "You are the scheduler ", el("small", {}, "Make two workers lose an update, delete each other's lock, or wait for ever.")), staleGame, game);
+    endGame = startFreePlay(game, {script});
+    played = script;
+    compareWith(script);
+    game.focus({preventScroll: true});
+    isChosen = true;
+    stage.scrollIntoView();
+  }
 
   /**
    * @param {Side} side
@@ -32,7 +57,7 @@ export function createResults({table: {title, scenarios}, deeper}, bench) {
    */
   function show(side, opener) {
     const viewer = createViewer();
-    put(stage, viewer.node);
+    putOnStage(viewer.node);
     viewer.show([side]);
     if (!opener) return;
     viewer.node.focus({preventScroll: true});
@@ -63,6 +88,7 @@ export function createResults({table: {title, scenarios}, deeper}, bench) {
   /** Says whether the results are still those of the editor's text. @param {string} text */
   function compareWith(text) {
     stale.hidden = text === ran;
+    staleGame.hidden = text === played;
     bench.status.classList.toggle("old", !node.hidden && text !== ran);
     if (text === ran) bench.editor.mark([...bugs.values()].map((bug) => bug.line ?? 0));
   }
@@ -71,7 +97,8 @@ export function createResults({table: {title, scenarios}, deeper}, bench) {
     bugs.clear();
     isChosen = false;
     node.hidden = true;
-    for (const part of [bugList, row, coverage, stage]) put(part);
+    for (const part of [bugList, row, coverage]) put(part);
+    putOnStage();
     compareWith(ran = bench.editor.text);
   }
 
@@ -106,8 +133,8 @@ export function createResults({table: {title, scenarios}, deeper}, bench) {
     const schedules = [];
     const [first, ...later] = Array.from({length: 1 + deeper}, (_, pass) => /** @type {Job} */ (async (ask) => {
       const addBugs = (/** @type {Response} */ {found}) => found?.bugs.forEach((bug) => addBug(bug, pass));
-      const response = await ask({search: {script, pass}}, (played, sofar) => {
-        schedules[pass] = played;
+      const response = await ask({search: {script, pass}}, (n, sofar) => {
+        schedules[pass] = n;
         put(count, `${schedules.reduce((sum, n) => sum + n)} schedules`);
         addBugs(sofar);
       });
@@ -128,9 +155,9 @@ export function createResults({table: {title, scenarios}, deeper}, bench) {
 
   /** Keeps what a run that ended early has found, if it found anything. */
   function abort() {
-    if (bugs.size === 0 && !row.querySelector(":scope > :not([aria-disabled])")) clear();
+    if (bugs.size === 0 && !endGame && !row.querySelector(":scope > :not([aria-disabled])")) clear();
     for (const waiting of row.querySelectorAll(".unknown")) waiting.replaceChildren("not tried");
   }
 
-  return {node, stage, run, abort, clear, compareWith};
+  return {node, stage, run, abort, clear, compareWith, playByHand};
 }

@@ -37,7 +37,10 @@ export function startPlayground(parent, page) {
       return results.run(text, ...threads);
     },
     onAbort: () => results.abort(),
-    tools: [el("button.share", {onclick: share}, "Copy link")],
+    tools: [
+      el("button.by-hand", {onclick: () => results.playByHand(bench.editor.text)}, "Schedule it by hand"),
+      el("button.share", {onclick: share}, "Copy link"),
+    ],
   });
   const results = createResults(page, bench);
 
