@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"fmt"
+	"html"
 	"io"
 	"io/fs"
 	"log"
@@ -16,6 +17,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -118,13 +120,21 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 }
 
 func TestEveryPageOfTheDocsIsThere(t *testing.T) {
-	require.NoError(t, fs.WalkDir(os.DirFS("../../../docs"), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == "node_modules" {
+	var titles []string
+	for _, text := range pages(t) {
+		titles = append(titles, html.UnescapeString(regexp.MustCompile(`<title>(.*) · lockrace`).FindStringSubmatch(text)[1]))
+	}
+	docs := os.DirFS("../../../docs")
+	require.NoError(t, fs.WalkDir(docs, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && slices.Contains([]string{"node_modules", ".venv", "target"}, entry.Name()) {
 			return fs.SkipDir
 		}
-		if stem, ok := strings.CutSuffix(name, ".md"); ok {
-			assert.FileExists(t, filepath.Join(built, strings.Replace(stem, "README", "index", 1)+".html"), "no page links to it")
+		if err != nil || path.Ext(name) != ".md" {
+			return err
 		}
+		text, err := fs.ReadFile(docs, name)
+		heading, _, _ := strings.Cut(strings.ReplaceAll(string(text), "`", ""), "\n")
+		assert.True(t, slices.Contains(titles, strings.TrimPrefix(heading, "# ")), "no page links to %s", name)
 		return err
 	}))
 }
