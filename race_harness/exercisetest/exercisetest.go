@@ -28,10 +28,9 @@ type (
 	Job    = sim.CallSiteJob
 )
 
-// ErrNotHeld is what a judge wants from Unlock when the lock was lost.
-var ErrNotHeld = sim.ErrNotHeld
-
 var (
+	// ErrNotHeld is what a judge wants from Unlock when the lock was lost.
+	ErrNotHeld = sim.ErrNotHeld
 	hint       = flag.Uint("hint", 0, "show this many hints, if the exercise is not solved")
 	searchTime = flag.Duration("search-time", time.Minute, "the real time that each search may take")
 )

@@ -2,7 +2,7 @@ package judge
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -48,7 +48,7 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 	}}
 	cfg.Lock.New = func(env sim.Env) sim.Locker {
 		w := map[string]*worker{"A": e.a, "B": e.b, "C": e.c}[env.Worker]
-		if w.Locker = t.answer.New(env); cfg.Lock.Workload.ReadScript != "" {
+		if w.Locker, w.lease = t.answer.New(env), lease; cfg.Lock.Workload.ReadScript != "" {
 			return fenced{w}
 		}
 		return w
@@ -58,10 +58,9 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 		steps(e)
 		e.wait(lease) // for a watchdog to show what it does next
 	})
-	if errors.As(err, new(complaint)) {
-		const screenful = 14
+	if err != nil && h.Events != nil {
 		t.story, _ = race.TellHistory(cfg.Lock.Name, h)
-		t.story.Frames = t.story.Frames[max(len(t.story.Frames)-screenful, 0):]
+		t.story.Frames = t.story.Frames[max(len(t.story.Frames)-14, 0):]                      // a screenful
 		if last := len(t.story.Frames) - 1; last >= 0 && t.story.Frames[last].Failure == "" { // its caption may take a wrong refusal for a right one
 			t.story.Frames[last].Caption, t.story.Frames[last].Mark = err.Error(), ""
 		}
@@ -72,7 +71,7 @@ func (t *trial) perform(lease time.Duration, steps func(*experiment)) error {
 
 func (e *experiment) failIf(wrong bool, format string, args ...any) {
 	if wrong {
-		e.Fail(complain(format, args...))
+		e.Fail(fmt.Errorf(format, args...))
 	}
 }
 
@@ -174,6 +173,7 @@ type worker struct {
 	results chan error
 
 	// Only its own goroutine uses these.
+	lease   time.Duration
 	ctx     context.Context
 	job     sim.CallSiteJob
 	holding bool
@@ -201,7 +201,7 @@ func (w *worker) Handle(ctx context.Context, job sim.CallSiteJob) error {
 
 // lock calls Lock, and takes the lock to be busy if that waits for half a lease.
 func (w *worker) lock() error {
-	ctx, cancel := context.WithTimeout(w.ctx, lease/2)
+	ctx, cancel := context.WithTimeout(w.ctx, w.lease/2)
 	defer cancel()
 	err := w.job.Lock(ctx, w.Lock)
 	if w.holding = err == nil; !w.holding && ctx.Err() != nil {

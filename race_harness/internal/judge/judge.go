@@ -94,12 +94,6 @@ func conclude(v view.Race, wrong error) view.Race {
 	return v
 }
 
-// A complaint says, in whole sentences, what the judge saw go wrong. Any other
-// error is a lock that cannot be raced: it panics, spins or leaks goroutines.
-type complaint struct{ error }
-
-func complain(format string, args ...any) error { return complaint{fmt.Errorf(format, args...)} }
-
 // Hints returns the paragraphs of a hints.txt, for "Go" or for "Starlark". A line
 // that starts with a language and a colon is for that language alone.
 func Hints(file []byte, language string) []string {

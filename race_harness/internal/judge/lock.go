@@ -14,10 +14,8 @@ import (
 // lease differs from the races', to catch a lock that has one written into it.
 const lease = 3 * time.Second
 
-var (
-	locksAndUnlocks = tryOut("the key lives for one lease, and Unlock removes it", lease, holdTwice)
-	followsTheLease = tryOut("the lease may be a minute", time.Minute, holdTwice)
-)
+var locksAndUnlocks = tryOut("the key lives for one lease, and Unlock removes it", lease, holdTwice)
+var followsTheLease = tryOut("the lease may be a minute", time.Minute, holdTwice)
 
 func holdTwice(e *experiment) {
 	for range 2 { // some locks work only once

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func survives(name, scenarioName string, workInLeases float64, forbidden []analy
 			return err
 		}
 		t.story = story
-		return complain("%s", story.Conclusion)
+		return errors.New(story.Conclusion)
 	}}
 }
 
@@ -71,12 +72,12 @@ func withstands(name string, forbidden []analysis.Kind, preemptions int, faults 
 			return err
 		case i >= 0:
 			t.story, _ = race.TellHistory(t.answer.Name, result.Findings[i].History)
-			return complain("%s", t.story.Conclusion)
+			return errors.New(t.story.Conclusion)
 		case result.Sampled:
 			t.story.Note = fmt.Sprintf("This was sampled, not searched completely: the lock acts by chance. None of %d schedules broke it.", result.Schedules)
 		case !result.Complete:
-			return complain("The search found no failure in %d schedules, but it did not finish, and that is no pass. %s. "+
-				"Look for commands that the lock can do without.", result.Schedules, strings.Join(result.Reasons, ". "))
+			return fmt.Errorf("the search found no failure in %d schedules, but it did not finish, and that is no pass. %s. "+
+				"Look for commands that the lock can do without", result.Schedules, strings.Join(result.Reasons, ". "))
 		}
 		return nil
 	}}

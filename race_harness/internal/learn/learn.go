@@ -211,11 +211,11 @@ func (s *session) screen() string {
 		ruler += " " + label + " "
 	}
 	parts := []string{said, ansi.Truncate(ruler+strings.Repeat("─", text.Width), text.Width-2, "")}
-	status, answer := s.judgment.outcome, folder+"solutions/"+e.name
+	status, compare := s.judgment.outcome, "Compare your answer with "+folder+"solutions/"+e.name+".\n"
 	if next := s.unsolvedFrom(s.current); status == solved && next != s.current {
-		parts = append(parts, "Compare your answer with "+answer+".\nPress n to go on to "+s.exercises[next].name+".")
+		parts = append(parts, compare+"Press n to go on to "+s.exercises[next].name+".")
 	} else if status == solved {
-		parts = append(parts, "Compare your answer with "+answer+".\nAll the exercises are solved. Press q to leave.")
+		parts = append(parts, compare+"All the exercises are solved. Press q to leave.")
 	} else {
 		parts = append(parts, strings.Trim(string(e.read("README.md")), "# \r\n"), judge.ShowHints(e.read("hints.txt"), s.hints, ""))
 	}

@@ -39,12 +39,11 @@ var exerciseTask = regexp.MustCompile(`^docs/exercises/(?:(\d)_\w+|review_([a-c]
 
 // exercise puts an editor, hints and a judge under a task that has been rendered.
 func (b *builder) exercise(p *page, task string) error {
-	const script = "answer.star"
-	starter, err1 := fs.ReadFile(b.checkout, path.Join(task, "..", script))
+	starter, err1 := fs.ReadFile(b.checkout, path.Join(task, "../answer.star"))
 	hints, err2 := fs.ReadFile(b.checkout, path.Join(task, "../hints.txt"))
 	body, err3 := execute("exercise", map[string]any{"Task": p.Body, "Data": map[string]any{
 		"label": exerciseTask.ReplaceAllString(task, "$1$2"), "starter": string(starter), "hints": judge.Hints(hints, "Starlark"),
-		"solution": b.need(path.Join("docs/exercises/solutions", path.Base(path.Dir(task)), script)),
+		"solution": b.need(path.Join("docs/exercises/solutions", path.Base(path.Dir(task)), "answer.star")),
 	}})
 	p.Kind, p.Body = "playground", body
 	return cmp.Or(err1, err2, err3)

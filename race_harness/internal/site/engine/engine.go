@@ -24,11 +24,11 @@ func New(run sim.Runner) *Engine { return &Engine{run: run} }
 
 // A Request has one of its fields set.
 type Request struct {
-	Play   *GameRequest   `json:"play,omitzero"`
-	Hint   *GameRequest   `json:"hint,omitzero"`
-	Race   *RaceRequest   `json:"race,omitzero"`
-	Search *SearchRequest `json:"search,omitzero"`
-	Judge  *Answer        `json:"judge,omitzero"`
+	Play   *GameRequest                       `json:"play,omitzero"`
+	Hint   *GameRequest                       `json:"hint,omitzero"`
+	Race   *RaceRequest                       `json:"race,omitzero"`
+	Search *SearchRequest                     `json:"search,omitzero"`
+	Judge  *struct{ Exercise, Script string } `json:"judge,omitzero"`
 }
 
 // A Response has the field that answers the Request, or an Error.
@@ -68,7 +68,7 @@ func (e *Engine) Answer(ctx context.Context, request []byte, send func(response 
 	case r.Search != nil:
 		out.Found, err = e.Search(ctx, *r.Search, func(schedules int, f *Found) { respond(Response{Schedules: &schedules, Found: f}) })
 	case r.Judge != nil:
-		out.Solved, err = e.Judge(ctx, *r.Judge, func(check html.Race) { respond(Response{Check: &check}) })
+		out.Solved, err = e.Judge(ctx, r.Judge.Exercise, r.Judge.Script, func(check html.Race) { respond(Response{Check: &check}) })
 	default:
 		err = errors.New("the request asks for nothing")
 	}
