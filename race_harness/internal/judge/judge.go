@@ -77,15 +77,13 @@ func Mark(ctx context.Context, run sim.Runner, exercise string, answer sim.Lock,
 	return err
 }
 
-var redisError = regexp.MustCompile(`^(ERR|WRONGTYPE|EXECABORT) `)
-
 // conclude ends a story with what was wrong, and without the cure, which is the
 // answer. An error from Redis is too long for a row, and the answer may have
 // dropped it, so it moves to the conclusion.
 func conclude(v view.Race, wrong error) view.Race {
 	v.Conclusion, v.Cure, v.CureLock, v.Chapter = cmp.Or(wrong.Error(), "It fails."), "", "", ""
 	for i, f := range v.Frames {
-		if redisError.MatchString(f.Reply) && !workload.IsRefusal(f.Reply) {
+		if regexp.MustCompile(`^(ERR|WRONGTYPE|EXECABORT) `).MatchString(f.Reply) && !workload.IsRefusal(f.Reply) {
 			if v.Frames[i].Reply = "an error"; !strings.Contains(v.Conclusion, f.Reply) {
 				v.Conclusion = fmt.Sprintf("%s. Redis answered %s with an error: %s", strings.TrimSuffix(v.Conclusion, "."), f.Label, f.Reply)
 			}

@@ -84,9 +84,10 @@ func bugsOf(lock catalog.Entry, r search.Result) []Bug {
 // Judge sends each check as it is made. A mistake in the script is an error.
 func (e *Engine) Judge(ctx context.Context, exercise, script string, send func(html.Race)) (solved bool, err error) {
 	answer, err := find("", script)
-	if err == nil {
-		err = judge.Mark(ctx, e.run, exercise, answer.Lock, patience, func(check view.Race) { send(report.Show(check, answer.Files)) })
+	if err != nil {
+		return false, err
 	}
+	err = judge.Mark(ctx, e.run, exercise, answer.Lock, patience, func(check view.Race) { send(report.Show(check, answer.Files)) })
 	if errors.As(err, new(*starlock.Error)) {
 		return false, err
 	}
