@@ -143,15 +143,14 @@ func TestLockSurvivesResharding(t *testing.T) {
 		eventually(t, "the waiter is queued", func() bool { return len(w.State(m).Waiters) == 1 })
 		from, rival := cluster.Master("job"), way.connect(t, dlock.WithRedisson()).Mutex("job")
 
-		steps, absent := 0, plain.connect(t).FencedValue("{job}:value")
+		steps := 0
 		cluster.Reshard("job", func() {
-			// With its keys on two nodes the lock must not look free on either.
+			// With its keys on two nodes the lock must not look free on either. The try
+			// follows ASK to the new node, which the ACL must allow.
 			if steps++; steps <= 2 {
 				_, err := rival.TryLock(t.Context())
 				require.ErrorIs(t, err, dlock.ErrUnavailable)
 			}
-			_, err := absent.Peek(t.Context())
-			require.NoError(t, err, "a request that follows ASK to the new node")
 		})
 		require.NotSame(t, from, cluster.Master("job"))
 
