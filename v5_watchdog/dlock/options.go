@@ -7,10 +7,7 @@ import (
 	"time"
 )
 
-const (
-	defaultLease = 30 * time.Second
-	minLease     = 10 * time.Millisecond // release_fast.lua relies on it
-)
+const minLease = 10 * time.Millisecond // release_fast.lua relies on it
 
 // An Option configures a [Client].
 type Option func(*config) error
@@ -29,7 +26,7 @@ type config struct {
 }
 
 func newConfig(opts []Option) (config, error) {
-	cfg := config{lease: defaultLease, reporter: new(reporter), connection: connectionConfig{poolSize: 16, healthCheck: 30 * time.Second}}
+	cfg := config{lease: 30 * time.Second, reporter: new(reporter), connection: connectionConfig{poolSize: 16, healthCheck: 30 * time.Second}}
 	for _, opt := range opts {
 		if err := opt(&cfg); err != nil {
 			return config{}, err

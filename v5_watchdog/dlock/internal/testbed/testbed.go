@@ -111,7 +111,8 @@ func (w *World) Strings(command string, args ...any) []string {
 // TTL returns the time that key has left. It is negative if key is missing.
 func (w *World) TTL(key string) time.Duration {
 	w.Helper()
-	return time.Duration(w.Do("PTTL", key).(int64)) * time.Millisecond
+	ms := w.Do("PTTL", key).(int64)
+	return time.Duration(ms) * time.Millisecond
 }
 
 // patience is how much longer than in theory a story waits for something.
