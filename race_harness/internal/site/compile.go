@@ -54,12 +54,9 @@ func compileEngine(ctx context.Context, checkout string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	worker, err := web.ReadFile("web/engine-worker.js")
-	if err != nil {
-		return nil, err
-	}
 
-	// Neither can fail: they write to memory.
+	// None of these can fail: they read from memory, and write to it.
+	worker, _ := web.ReadFile("web/engine-worker.js")
 	var zipped bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&zipped, gzip.BestCompression)
 	_, _ = zip.Write(wasm)

@@ -104,10 +104,8 @@ func pathOf(source string) string {
 	switch {
 	case exerciseTask.MatchString(source):
 		return exerciseTask.ReplaceAllString(source, "exercise-$1$2.html")
-	case inDocs && isPicture(name):
-		return name
 	case isPicture(name):
-		return "source/" + source
+		return name
 	case inDocs && path.Base(name) == "README.md":
 		return path.Join(path.Dir(name), "index.html")
 	case inDocs && path.Ext(name) == ".md":
