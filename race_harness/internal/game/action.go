@@ -44,7 +44,9 @@ var Verbs = []struct {
 	{Wake, schedule.Wake, "lets a worker that is held up go on"},
 	{"crash", schedule.Crash, "kills a worker"},
 	{"drop", schedule.Drop, "runs a command, but its reply never arrives"},
+	{"lose", schedule.Lose, "loses a command on its way, so that Redis never runs it"},
 	{"skew", schedule.Skew, "sets a worker's clock ahead, before its first move"},
+	{"lag", schedule.Lag, "sets a worker's clock back, before its first move"},
 	{"forget", schedule.Forget, "takes a holder's lock away, as a failover can"},
 }
 
@@ -62,7 +64,7 @@ func (v Verb) Move() schedule.Kind {
 func (v Verb) NeedsWorker() bool { return v.Move() != schedule.Default && v.Move() != schedule.Wait }
 
 // SetsClock reports whether v's move is one that comes before the race.
-func (v Verb) SetsClock() bool { return v.Move() == schedule.Skew }
+func (v Verb) SetsClock() bool { return v.Move() == schedule.Skew || v.Move() == schedule.Lag }
 
 // On returns the action that does v to w, or to nobody if v needs no worker.
 func (v Verb) On(w history.Worker) Action {

@@ -24,10 +24,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-const (
-	maxWorkers = 4 // more would make hints too slow
-	lease      = time.Second
-)
+const lease = time.Second
 
 // Rules say what the player is after, and by what means.
 type Rules struct {
@@ -126,8 +123,8 @@ func (p Position) Uses(v Verb) bool {
 
 // Start returns the position before the first action.
 func (g *Game) Start(ctx context.Context) (p Position, err error) {
-	if g.Workers < 2 || g.Workers > maxWorkers {
-		return p, sim.Settingf("workers: got %d, want 2 to %d", g.Workers, maxWorkers)
+	if g.Workers < 2 || g.Workers > 4 { // more would make hints too slow
+		return p, sim.Settingf("workers: got %d, want 2 to 4", g.Workers)
 	}
 	if g.Lock, err = sim.Calibrate(ctx, g.Run, sim.Config{Lock: g.Lock, Workers: g.Workers, Increments: 1, Lease: lease}); err != nil {
 		return p, err
@@ -159,17 +156,10 @@ func (g *Game) after(ctx context.Context, from Position, moves ...schedule.Move)
 		p.options, p.Schedule, p.Now = race.Position(), race.Schedule(), race.World().Now()
 		p.History = history.History{Setup: race.World().Setup, Events: slices.Clip(h.Events)}
 		for w := range history.Worker(g.Workers) {
-			state, held := race.World().State(w), slices.Clone(race.Held(w))
-			// The others overtake a late command, unless a stall holds them up too.
-			if late := race.Late(w); late != nil && state.Stalled {
-				held = slices.Insert(held, 0, late)
-			} else if late != nil {
-				held = append(held, late)
-			}
-			for _, r := range held {
+			for _, r := range race.Waiting(w) {
 				p.Waiting = append(p.Waiting, r.Event())
 			}
-			p.states = append(p.states, state)
+			p.states = append(p.states, race.World().State(w))
 		}
 	})
 	if p.Over() {

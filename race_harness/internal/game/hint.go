@@ -140,7 +140,8 @@ func (g *Game) searchFor(p Position) search.Search {
 	}
 	s.Allow = func(o schedule.Option) bool {
 		// The search's bounds on Slow would rule out most of what can follow the player's own.
-		return (!o.OutOfBounds || p.Uses(Slow)) && (o.Kind != schedule.Slow || p.Offers(Slow)) && (o.Nth == 0 || o.Kind == schedule.Run)
+		return (!o.OutOfBounds || p.Uses(Slow)) && (o.Kind != schedule.Slow || p.Offers(Slow)) &&
+			(o.Nth == 0 || o.Kind == schedule.Run) && o.Kind != schedule.LoseHandshake // which no button makes
 	}
 	return s
 }

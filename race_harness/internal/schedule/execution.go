@@ -166,12 +166,16 @@ func (g *Execution) sortHeld() {
 // one that is being made late.
 func (g *Execution) Held(id history.Worker) []*sim.Request { return g.workers[id].held }
 
-// Late returns the command of a worker's that a Slow is holding back, or nil.
-func (g *Execution) Late(id history.Worker) *sim.Request {
-	if g.world.State(id).Delayed {
-		return g.slowed
+// Waiting is Held with the command that a Slow is holding back. The others
+// overtake that one, unless a stall holds them up too.
+func (g *Execution) Waiting(id history.Worker) []*sim.Request {
+	switch state, late := g.world.State(id), []*sim.Request{g.slowed}; {
+	case state.Delayed && state.Stalled:
+		return slices.Concat(late, g.Held(id))
+	case state.Delayed:
+		return slices.Concat(g.Held(id), late)
 	}
-	return nil
+	return g.Held(id)
 }
 
 // World returns the race, for looking at. Only Make may change it.

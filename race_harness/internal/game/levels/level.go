@@ -85,9 +85,8 @@ func (l Level) Tell(positions ...game.Position) (t Turn) {
 
 // leaveOutTheLock leaves the counter, and the commands that read and write it.
 func (t *Turn) leaveOutTheLock() {
-	frames := len(t.Story.Frames)
 	t.Story.Frames = slices.DeleteFunc(t.Story.Frames, func(f view.Frame) bool { return f.Kind == int(history.Locked) })
-	t.Told -= frames - len(t.Story.Frames)
+	t.Told -= len(t.Board.Workers) // each went in before the first move
 	t.Story.Conclusion, t.Story.Cure, t.Board.Keys = "", "", t.Board.Keys[1:]
 	for w, worker := range t.Board.Workers {
 		if worker.State == view.Inside {

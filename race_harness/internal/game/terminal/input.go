@@ -72,7 +72,7 @@ func await(ctx context.Context, read func() (string, error)) (string, error) {
 
 // spellings has a line for each verb, the game's and the session's, with its own name first.
 var spellings = []string{
-	"run r go step move", "stall s pause freeze hold", "slow late delay", "wake resume unstall", "crash kill", "drop", "skew",
+	"run r go step move", "stall s pause freeze hold", "slow late delay", "wake resume unstall", "crash kill", "drop", "lose", "skew", "lag",
 	"forget failover", "wait w time sleep", "tick t", "undo u back", "restart reset", "hint", "solve solution",
 	"look l show board state status", "help h ?", "quit q exit",
 }

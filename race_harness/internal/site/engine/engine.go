@@ -8,6 +8,7 @@ import (
 	"errors"
 
 	"github.com/lockrace/lockrace/race_harness/internal/catalog"
+	"github.com/lockrace/lockrace/race_harness/internal/game"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
@@ -33,13 +34,13 @@ type Request struct {
 
 // A Response has the field that answers the Request, or an Error.
 type Response struct {
-	State   *State   `json:"state,omitzero"`
-	Advice  Advice   `json:"advice,omitzero"`
-	Outcome *Outcome `json:"outcome,omitzero"`
-	Found   *Found   `json:"found,omitzero"`
-	Solved  bool     `json:"solved,omitzero"`
-	Error   string   `json:"error,omitzero"`
-	Line    int      `json:"line,omitzero"` // of the script that the Error is in
+	State   *State        `json:"state,omitzero"`
+	Advice  []game.Action `json:"advice,omitzero"`
+	Outcome *Outcome      `json:"outcome,omitzero"`
+	Found   *Found        `json:"found,omitzero"`
+	Solved  bool          `json:"solved,omitzero"`
+	Error   string        `json:"error,omitzero"`
+	Line    int           `json:"line,omitzero"` // of the script that the Error is in
 
 	// How far a search or a judge has come. A Response that has either is not the last.
 	Check     *html.Race `json:"check,omitzero"`

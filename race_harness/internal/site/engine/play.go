@@ -51,9 +51,6 @@ type Choice struct {
 	Refusal string `json:"refusal,omitzero"`
 }
 
-// Advice is a game from the start that wins, or comes closest.
-type Advice []game.Action
-
 // A session keeps the positions of the latest game, so that one more action
 // costs one step, and undoing it none.
 type session struct {
@@ -98,8 +95,8 @@ func (e *Engine) Play(ctx context.Context, r GameRequest) (*State, error) {
 	return state, nil
 }
 
-// Hint searches for a win from a position. If there is none, its error says why.
-func (e *Engine) Hint(ctx context.Context, r GameRequest, progress func(schedules int)) (Advice, error) {
+// Hint returns a whole game that wins or comes closest. If it has none, its error says why.
+func (e *Engine) Hint(ctx context.Context, r GameRequest, progress func(schedules int)) ([]game.Action, error) {
 	path, err := e.reach(ctx, r)
 	if err != nil {
 		return nil, err

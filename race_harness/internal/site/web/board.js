@@ -8,7 +8,7 @@ import {el, put, tone} from "./lib/dom.js";
 /** @type {Record<string, string>} */
 const verbLabels = {
   wait: "Let time pass", tick: "Tick", stall: "Stall", wake: "Wake", slow: "Be slow", crash: "Crash",
-  drop: "Drop reply", skew: "Skew clock", forget: "Redis forgets",
+  drop: "Drop reply", lose: "Lose request", skew: "Skew clock", lag: "Lag clock", forget: "Redis forgets",
 };
 
 /** @param {string} verb */
