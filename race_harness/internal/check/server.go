@@ -111,13 +111,12 @@ func (s *server) demandFallbacks(w *sim.World) {
 		err error
 		at  time.Duration
 	}
-	pending := make([]refusal, w.Workers)
+	pending := map[history.Worker]*refusal{}
 	w.Watch(func(e history.Event) {
-		if e.Worker == history.Nobody {
-			return
-		}
-		r := &pending[e.Worker]
-		switch {
+		switch r := pending[e.Worker]; {
+		case r == nil && e.Kind == history.LockCalled:
+			pending[e.Worker] = &refusal{}
+		case r == nil: // left over from the warm-up, as a renewal that its unlock cancelled too late
 		case e.Kind.IsFault(): // which may well keep the fallback away
 			*r = refusal{}
 		case r.err != nil && (e.At-r.at > w.Lease/2 || e.Kind == history.Unlocked || e.Kind == history.UnlockFailed):
