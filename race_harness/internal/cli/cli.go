@@ -17,7 +17,6 @@ import (
 
 	"github.com/lockrace/lockrace/race_harness/internal/render/text"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
 
 type commands struct {
@@ -70,7 +69,7 @@ func Main(ctx context.Context, simulated sim.Runner, args []string, streams Stre
 		fmt.Fprintln(streams.Err, "race_harness: interrupted")
 		return exitInterrupted
 	}
-	if mistake := new(starlock.Error); errors.As(err, &mistake) {
+	if mistake := new(sim.Mistake); errors.As(err, &mistake) {
 		err = mistake // its line says more than the race that reached it
 	}
 	fmt.Fprintln(streams.Err, "race_harness:", text.Plain(hideURLs(err.Error(), args)))
@@ -85,14 +84,11 @@ func Main(ctx context.Context, simulated sim.Runner, args []string, streams Stre
 
 func run(a *app, args []string) error {
 	helped := false
-	parser, err := kong.New(&commands{}, kong.Name("race_harness"),
+	parser := kong.Must(&commands{}, kong.Name("race_harness"),
 		kong.Description("Races Redis locks against faults, in simulated time, and shows how each one fails. "+
 			"With no command it prints the table; table --help lists the flags for that."),
 		kong.Writers(a.Out, a.Err), kong.Exit(func(int) { helped = true }),
 		kong.WithHyphenPrefixedParameters(true), defaults())
-	if err != nil {
-		return err
-	}
 	if len(args) > 0 && !strings.HasPrefix(args[0], "-") && !slices.Contains(commandNames, args[0]) {
 		return sim.Settingf("unknown command %q: choose from %s", args[0], strings.Join(commandNames, ", "))
 	}

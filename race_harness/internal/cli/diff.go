@@ -17,12 +17,9 @@ type diffCommand struct {
 }
 
 func (c diffCommand) Run(a *app) error {
-	from, err := sourceOf(c.From)
-	if err != nil {
-		return err
-	}
-	to, err := sourceOf(c.To)
-	if err != nil {
+	from, fromErr := sourceOf(c.From)
+	to, toErr := sourceOf(c.To)
+	if err := cmp.Or(fromErr, toErr); err != nil {
 		return err
 	}
 	width, context := min(max(cmp.Or(columns(a.Out), 120), 40), 200), 3

@@ -19,21 +19,13 @@ type reportCommand struct {
 }
 
 func (c reportCommand) Run(a *app) error {
-	settings, err := c.settings(race.Standard())
-	if err != nil {
-		return err
-	}
-	switch c.Output {
-	case "":
+	settings, entries, err := c.rows(c.Locks, func(e catalog.Entry) bool { return c.All || e.Name != catalog.Scratch })
+	if c.Output == "" {
 		return sim.Settingf("no file to write: give one, as in report -o races.html")
-	case "-":
-	default:
-		if err := report.CheckPath(c.Output); err != nil {
-			return err
-		}
 	}
-
-	entries, err := rows(c.Locks, settings, func(e catalog.Entry) bool { return c.All || e.Name != catalog.Scratch })
+	if err == nil && c.Output != "-" {
+		err = report.CheckPath(c.Output)
+	}
 	if err != nil {
 		return err
 	}

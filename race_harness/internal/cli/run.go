@@ -58,12 +58,9 @@ func (c runCommand) Run(a *app) error {
 }
 
 func (c runCommand) race() (race.Race, error) {
-	lock, err := catalog.Find(c.Lock)
-	if err != nil {
-		return race.Race{}, err
-	}
+	lock, unknown := catalog.Find(c.Lock)
 	against, err := scenario.Find(c.Scenario)
-	if err != nil {
+	if err := cmp.Or(unknown, err); err != nil {
 		return race.Race{}, err
 	}
 	base := race.Standard()
@@ -71,15 +68,12 @@ func (c runCommand) race() (race.Race, error) {
 		base = liveSettings(against)
 	}
 	settings, err := c.settings(base)
-	if err != nil {
-		return race.Race{}, err
-	}
 	settings.Frames = race.StoryFrames
 	r := settings.Race(lock.Lock, against)
 	if c.Work != nil {
 		r = r.WithWork(time.Duration(*c.Work))
 	}
-	return r, r.Check()
+	return r, cmp.Or(err, r.Check())
 }
 
 // run runs the race, and meanwhile shows its progress or, for --full, its events.

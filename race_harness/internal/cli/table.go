@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,11 +19,7 @@ type tableCommand struct {
 }
 
 func (c tableCommand) Run(a *app) error {
-	settings, err := c.settings(race.Standard())
-	if err != nil {
-		return err
-	}
-	entries, err := rows(c.Locks, settings, func(e catalog.Entry) bool { return c.All || e.Main })
+	settings, entries, err := c.rows(c.Locks, func(e catalog.Entry) bool { return c.All || e.Main })
 	if err != nil {
 		return err
 	}
@@ -48,25 +45,23 @@ func (c tableCommand) Run(a *app) error {
 	}
 }
 
-// rows returns the named locks or, with no names, the usual ones. incr joins
-// them for the workload that it is the answer to.
-func rows(names []string, settings race.Settings, usual func(catalog.Entry) bool) (entries []catalog.Entry, err error) {
+// rows returns a table's settings, and the named locks or else the usual ones.
+// incr joins them for the workload that it is the answer to.
+func (f raceFlags) rows(names []string, usual func(catalog.Entry) bool) (settings race.Settings, entries []catalog.Entry, err error) {
 	if len(names) == 0 {
 		entries = catalog.Where(usual)
 	}
-	if settings.Waybill {
+	if settings, err = f.settings(race.Standard()); settings.Waybill {
 		names = append(names, catalog.Incr.Name)
 	}
 	for _, name := range names {
-		e, err := catalog.Find(name)
-		if err != nil {
-			return nil, err
-		}
-		if e.Main = true; !slices.ContainsFunc(entries, func(earlier catalog.Entry) bool { return earlier.Name == e.Name }) {
+		e, unknown := catalog.Find(name)
+		e.Main, err = true, cmp.Or(err, unknown)
+		if !slices.ContainsFunc(entries, func(earlier catalog.Entry) bool { return earlier.Name == e.Name }) {
 			entries = append(entries, e)
 		}
 	}
-	return entries, nil
+	return settings, entries, err
 }
 
 // results is the JSON of table and run. Programs read it: only add to it.

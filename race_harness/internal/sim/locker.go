@@ -71,16 +71,13 @@ type Process interface {
 
 type abortKey struct{}
 
-// WithAbort returns a context on which Abort calls abort. Each worker has one.
-func WithAbort(ctx context.Context, abort func(error)) context.Context {
-	return context.WithValue(ctx, abortKey{}, abort)
-}
-
 // Abort ends the race that ctx belongs to with err, as a panic in a Go lock does.
-func Abort(ctx context.Context, err error) {
-	if abort, ok := ctx.Value(abortKey{}).(func(error)); ok {
-		abort(err)
+// It returns err.
+func Abort(ctx context.Context, err error) error {
+	if w, ok := ctx.Value(abortKey{}).(*worker); ok {
+		w.fail(err)
 	}
+	return err
 }
 
 // checkLocker catches an optional method that would silently go unused.

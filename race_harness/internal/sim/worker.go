@@ -39,7 +39,7 @@ type worker struct {
 
 func newWorker(w *World, id history.Worker) *worker {
 	worker := &worker{id: id, world: w, done: make(chan struct{}), scripts: scripts{}}
-	worker.ctx, worker.cancel = context.WithCancel(WithAbort(context.Background(), worker.fail))
+	worker.ctx, worker.cancel = context.WithCancel(context.WithValue(context.Background(), abortKey{}, worker))
 	return worker
 }
 

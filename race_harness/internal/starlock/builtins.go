@@ -77,20 +77,17 @@ func (l *locker) redis(t *starlark.Thread, args starlark.Tuple) (starlark.Value,
 			return nil, fmt.Errorf("argument %d of redis must be a string or a number, not %.40s", i+1, arg)
 		}
 	}
-	c, line := callOf(t), lineOf(t.CallStack())
+	c, line := callOf(t), history.Source{File: l.program.Filename(), Line: lineOf(t.CallStack())}
 	var reply any
-	err := c.ctx.Err()
+	var err error
 	l.wait(func() {
-		if c.conn != nil && c.conn.Err() != nil { // it broke, and attempt caught that
-			c.conn.Close()
-			c.conn = nil
-		}
 		if c.conn == nil {
 			c.conn = l.env.Pool.Get()
 		}
-		if err == nil {
-			ctx := sim.WithSource(c.ctx, history.Source{File: l.program.Filename(), Line: line})
-			reply, err = redis.DoContext(c.conn, ctx, words[0], redis.Args{}.AddFlat(words[1:])...)
+		reply, err = redis.DoContext(c.conn, sim.WithSource(c.ctx, line), words[0], redis.Args{}.AddFlat(words[1:])...)
+		if c.conn.Err() != nil { // the script may catch that, and go on
+			c.conn.Close()
+			c.conn = nil
 		}
 	})
 	t.Steps, c.items = 0, 0
@@ -126,7 +123,7 @@ func (l *locker) duration(value starlark.Value) (time.Duration, error) {
 		return 0, errTopLevel
 	}
 	ms, ok := starlark.AsFloat(value)
-	if ok = ok && ms >= 1 && ms <= 1e12; !ok {
+	if !ok || !(ms >= 1 && ms <= 1e12) {
 		return 0, fmt.Errorf("a time is a number of milliseconds, at least 1, not %.40s", value)
 	}
 	return time.Duration(ms * float64(time.Millisecond)), nil

@@ -14,8 +14,9 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 )
 
-// An Error is a mistake in a script.
-type Error = sim.Mistake
+func mistake[Line int | int32](file string, line Line, format string, args ...any) error {
+	return &sim.Mistake{File: file, Line: int(line), Message: fmt.Sprintf(format, args...)}
+}
 
 // A rewording is a pattern, and what to say instead, with $1 for its first group.
 type rewording struct{ pattern, sentence string }
@@ -63,25 +64,20 @@ func reword(table []rewording, text, otherwise string) string {
 }
 
 func explainSyntax(file, text string, err error) error {
-	var (
-		first syntax.Error
-		all   resolve.ErrorList
-	)
-	if errors.As(err, &all) {
-		return &Error{File: file, Line: int(all[0].Pos.Line), Message: reword(messages, all[0].Msg, all[0].Msg)}
+	if all := (resolve.ErrorList{}); errors.As(err, &all) {
+		return mistake(file, all[0].Pos.Line, "%s", reword(messages, all[0].Msg, all[0].Msg))
 	}
-	if !errors.As(err, &first) {
-		return err
-	}
+	first := syntax.Error{Msg: err.Error()}
+	errors.As(err, &first)
 	lines, line := strings.Split(strings.TrimRight(text, " \t\r\n"), "\n"), int(first.Pos.Line)
 	if strings.HasPrefix(first.Msg, "got newline") && first.Pos.Col == 1 { // the parser has moved on
 		line--
 	}
 	line = max(min(line, len(lines)), 1)
 	if opened := unclosed(text); opened > 0 && opened < line { // the parser notices only later
-		return &Error{File: file, Line: opened, Message: "a bracket that opens here is never closed"}
+		return mistake(file, opened, "a bracket that opens here is never closed")
 	}
-	return &Error{File: file, Line: line, Message: reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg))}
+	return mistake(file, line, "%s", reword(habits, lines[line-1], reword(messages, first.Msg, first.Msg)))
 }
 
 var bracketsAndText = regexp.MustCompile(`(?s:""".*?"""|'''.*?''')|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|#.*|[][(){}]`)
@@ -102,15 +98,6 @@ func unclosed(text string) (line int) {
 		}
 	}
 	return line
-}
-
-func explainRun(file string, err error) error {
-	var failed *starlark.EvalError
-	if !errors.As(err, &failed) {
-		return err
-	}
-	message, _, _ := strings.Cut(failed.Msg, "\n")
-	return &Error{File: file, Line: lineOf(failed.CallStack), Message: fmt.Sprintf("%.300s", reword(messages, message, message))}
 }
 
 // lineOf returns the innermost line of the script. A builtin has none.

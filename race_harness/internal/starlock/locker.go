@@ -3,6 +3,7 @@ package starlock
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,22 +41,14 @@ func newLocker(program *starlark.Program, env sim.Env) *locker {
 }
 
 // load runs the script's top level, once.
-func (l *locker) load(ctx context.Context) error {
-	if l.globals != nil {
-		return nil
+func (l *locker) load(ctx context.Context) (err error) {
+	if l.globals == nil {
+		_, err = l.call(ctx, builtin{body: func(t *starlark.Thread, _ starlark.Tuple) (_ starlark.Value, err error) {
+			l.globals, err = l.program.Init(t, l.predeclared())
+			return starlark.None, err
+		}}.value())
 	}
-	return l.run(ctx, func(t *starlark.Thread) (err error) {
-		l.globals, err = l.program.Init(t, l.predeclared())
-		return err
-	})
-}
-
-func (l *locker) call(ctx context.Context, function starlark.Value, args ...starlark.Value) (result starlark.Value, err error) {
-	err = l.run(ctx, func(t *starlark.Thread) (err error) {
-		result, err = starlark.Call(t, function, args, nil)
-		return err
-	})
-	return result, err
+	return err
 }
 
 // A call is what a thread has beside its stack.
@@ -67,9 +60,9 @@ type call struct {
 
 func callOf(t *starlark.Thread) *call { return t.Local("call").(*call) }
 
-// run gives body a thread. It returns an exception's cause. Any other error is
-// a mistake in the script, and ends the race.
-func (l *locker) run(ctx context.Context, body func(*starlark.Thread) error) error {
+// call runs a function in a thread of its own. It returns an exception's cause.
+// Any other error is a mistake in the script, and ends the race.
+func (l *locker) call(ctx context.Context, function starlark.Value, args ...starlark.Value) (starlark.Value, error) {
 	c := &call{ctx: ctx}
 	defer func() {
 		if c.conn != nil {
@@ -82,15 +75,15 @@ func (l *locker) run(ctx context.Context, body func(*starlark.Thread) error) err
 
 	l.running.Lock()
 	defer l.running.Unlock()
-	err := body(t)
+	result, err := starlark.Call(t, function, args, nil)
 	if raised := (exception{}); errors.As(err, &raised) && l.globals != nil && !errors.As(err, new(redis.Error)) {
-		return raised.error
+		return nil, raised.error
 	}
-	if err != nil {
-		err = explainRun(l.program.Filename(), err)
-		sim.Abort(ctx, err)
+	if failed := new(starlark.EvalError); errors.As(err, &failed) {
+		message, _, _ := strings.Cut(failed.Msg, "\n")
+		err = sim.Abort(ctx, mistake(l.program.Filename(), lineOf(failed.CallStack), "%.300s", reword(messages, message, message)))
 	}
-	return err
+	return result, err
 }
 
 // wait lets the worker's other threads run while this one blocks.

@@ -4,7 +4,6 @@ package starlock
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"time"
 
@@ -19,11 +18,14 @@ import (
 const MaxBytes = 64 << 10
 
 // Compile returns the lock that a script defines. name is the lock's name, and
-// the file that stories point at. A mistake in the script is an [*Error]: from
+// the file that stories point at. A mistake in the script is a [*sim.Mistake]: from
 // here, or else from the race that reaches it.
 func Compile(name, text string) (sim.Lock, error) {
 	if len(text) > MaxBytes {
-		return sim.Lock{}, &Error{File: name, Message: "the script is longer than the limit of 64 KB"}
+		return sim.Lock{}, mistake(name, 0, "the script is longer than the limit of 64 KB")
+	}
+	if before, _, found := strings.Cut(text, "\x00"); found { // Starlark would take it for the end
+		return sim.Lock{}, mistake(name, strings.Count(before, "\n")+1, "there is a NUL character here: save the script as text in UTF-8")
 	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	options := syntax.FileOptions{While: true, Set: true, TopLevelControl: true, GlobalReassign: true}
@@ -44,9 +46,9 @@ func Compile(name, text string) (sim.Lock, error) {
 		f, isFunction := trial.globals[function].(*starlark.Function)
 		switch {
 		case isFunction && f.NumParams() != 1:
-			return sim.Lock{}, &Error{File: name, Line: int(f.Position().Line), Message: fmt.Sprintf("%s takes one parameter: write def %[1]s(me):", function)}
+			return sim.Lock{}, mistake(name, f.Position().Line, "%s takes one parameter: write def %[1]s(me):", function)
 		case !isFunction && strings.HasSuffix(function, "lock"):
-			return sim.Lock{}, &Error{File: name, Line: strings.Count(strings.TrimSpace(text), "\n") + 1, Message: fmt.Sprintf("the script ends without a function %s: add def %[1]s(me):", function)}
+			return sim.Lock{}, mistake(name, strings.Count(strings.TrimRight(text, "\r\n"), "\n")+1, "the script ends without a function %s: add def %[1]s(me):", function)
 		}
 	}
 	_, hasFence := trial.globals["fence"].(*starlark.Function)
@@ -65,20 +67,16 @@ func (l *locker) Lock(ctx context.Context) error {
 	if err := l.load(ctx); err != nil {
 		return err
 	}
-	if err := l.expect(ctx, "lock", sim.ErrBusy); err != nil {
-		return err
-	}
+	err := l.expect(ctx, "lock", sim.ErrBusy)
 	fence, hasFence := l.globals["fence"].(*starlark.Function)
-	if !hasFence {
-		return nil
-	}
-	return l.run(ctx, func(t *starlark.Thread) error {
-		number, err := starlark.Call(t, fence, starlark.Tuple{l.me}, nil)
-		if err == nil && starlark.AsInt(number, &l.fence) != nil {
-			return &Error{File: l.program.Filename(), Line: int(fence.Position().Line), Message: "fence must return an int, not " + number.Type()}
-		}
+	if err != nil || !hasFence {
 		return err
-	})
+	}
+	number, err := l.call(ctx, fence, l.me)
+	if err == nil && starlark.AsInt(number, &l.fence) != nil {
+		return sim.Abort(ctx, mistake(l.program.Filename(), fence.Position().Line, "fence must return an int, not %s", number.Type()))
+	}
+	return err
 }
 
 // Unlock calls the script's unlock.

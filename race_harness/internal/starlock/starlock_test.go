@@ -52,6 +52,8 @@ func TestAMistakeGivesItsLineAndOneSentence(t *testing.T) {
 		locking(`redis("GET", KEY`):           "2: a bracket that opens here is never closed",
 		locking(`redis("GET, KEY)`):           "2: unexpected newline in string",
 		locking("if me.a = 1:", "  pass"):     "2: syntax error: expected ':', but found '='",
+		locking("pass") + "\x00":              "6: there is a NUL character",
+		locking("redis(“GET”)"):               "2: quotes must be straight",
 		locking("pass", "slep(1)"):            "3: unknown name slep",
 		locking("return true"):                "2: true is not defined: write True, False or None",
 		locking("return me.token"):            "2: me.token is read before it has been set",
@@ -99,7 +101,7 @@ func TestAMistakeGivesItsLineAndOneSentence(t *testing.T) {
 		locking("pass") + "#" + strings.Repeat("x", starlock.MaxBytes): " the script is longer than the limit of 64 KB",
 	} {
 		_, err := alone(t, script)
-		var mistake *starlock.Error
+		var mistake *sim.Mistake
 		if assert.ErrorAs(t, err, &mistake, "%.200s", script) {
 			assert.Contains(t, mistake.Error(), want, "%.200s", script)
 			assert.NotContains(t, mistake.Error(), "\n")

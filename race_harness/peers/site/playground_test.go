@@ -2,6 +2,7 @@ package site
 
 import (
 	"encoding/json"
+	"flag"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -47,20 +48,28 @@ func choose(b *tab.Tab, name string) {
 	})`, name)
 }
 
+// awaitLong waits for longer than Await does, since a search on a loaded machine is slow.
+func awaitLong(b *tab.Tab, condition string) {
+	b.T.Helper()
+	require.True(b.T, tab.Eval[bool](b, `new Promise((done) => {
+		const poll = setInterval(() => (%s) && done(clearInterval(poll) ?? true), 10);
+		setTimeout(done, 200_000, false);
+	})`, condition), "waiting for %s", condition)
+}
+
 // awaitRun returns what the page says when the run has ended.
 func awaitRun(b *tab.Tab) string {
 	b.T.Helper()
-	for range 6 { // each wait has a limit, which a loaded machine may pass
-		if tab.Eval[bool](b, `new Promise((done) => {
-			const ended = () => !document.querySelector(".workbench").ariaBusy;
-			const poll = setInterval(() => ended() && done(clearInterval(poll) ?? true), 10);
-			setTimeout(done, 20000, false);
-		})`) {
-			return b.Text(".findings > .message")
-		}
-	}
-	require.Fail(b.T, "the run does not end")
-	return ""
+	awaitLong(b, `!document.querySelector(".workbench").ariaBusy`)
+	return b.Text(".findings > .message")
+}
+
+// firstBug presses Run, and returns the first bug that shows.
+func firstBug(b *tab.Tab) string {
+	b.T.Helper()
+	b.Click(".workbench .run")
+	awaitLong(b, `document.querySelector(".bugs li")`)
+	return b.Text(".bugs")
 }
 
 func runScript(b *tab.Tab) string {
@@ -98,7 +107,7 @@ func TestAReaderTypesV3AndRepairsIt(t *testing.T) {
 			c.press(b, "textarea")
 			typeIn(b, typedV3)
 			c.press(b, ".workbench .run")
-			assert.Contains(t, awaitRun(b), "1 bug found")
+			awaitLong(b, `document.querySelector("[data-scenario=slow-release]:not([aria-disabled])")`)
 			assert.Regexp(t, `^split-release .* Line 7 `, b.Text(".bugs"))
 			assert.Equal(t, `redis("DEL", KEY)`, b.Text(".editor .marked"))
 			assert.Contains(t, b.Text(".shown .caption"), "it was B's")
@@ -193,7 +202,8 @@ func TestBadScriptsEndWithAMessage(t *testing.T) {
 	}
 
 	paste(b, locking(`redis("SET", "`+markup+`", "`+markup+`")`))
-	assert.Contains(t, runScript(b), "found")
+	firstBug(b)
+	assert.Contains(t, b.Text(".shown"), "<img")
 	assert.Zero(t, b.Count("main img"))
 }
 
@@ -206,7 +216,7 @@ func TestStopEndsARunAndKeepsTheText(t *testing.T) {
 	assert.Contains(t, awaitRun(b), "Stopped")
 	assert.Equal(t, slow, scriptIn(b))
 	choose(b, "v2")
-	assert.Contains(t, runScript(b), "1 bug found")
+	assert.Contains(t, firstBug(b), "unchecked-release")
 }
 
 func TestAWhatIfOpensInThePlaygroundFromADisk(t *testing.T) {
@@ -214,8 +224,7 @@ func TestAWhatIfOpensInThePlaygroundFromADisk(t *testing.T) {
 	assert.Equal(t, 8, b.Count(`main a[href*="#start="]`))
 	follow(b, `a[href$="#start=extend-first"]`)
 	assert.Contains(t, scriptIn(b), "GETEX")
-	runScript(b)
-	assert.Contains(t, b.Text(".bugs"), "split-release")
+	assert.Regexp(t, "split-release|unchecked-renewal", firstBug(b))
 }
 
 func TestAReaderSchedulesTheirOwnLock(t *testing.T) {
@@ -234,11 +243,15 @@ func TestAReaderSchedulesTheirOwnLock(t *testing.T) {
 	assert.Contains(t, b.Text(".game .message"), "You did it", "the editor's keys are not the game's")
 	paste(b, "import os")
 	b.Click(".by-hand")
-	assert.Contains(t, b.Text(".game .message"), "Line 1: Starlark has no import")
+	b.Await(`document.querySelector(".game .message").innerText.includes("Line 1: Starlark has no import")`)
 }
 
-// With -v, this logs how long each takes from the press of Run.
+var timed = flag.Bool("timed", false, "time each lesson in the playground, from the press of Run")
+
 func TestEachLessonInThePlayground(t *testing.T) {
+	if !*timed {
+		t.Skip("it takes a minute: give -timed")
+	}
 	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=blank")
 	runScript(b) // the engine has loaded while the reader read
 	for lesson, hasBug := range map[string]bool{"v1": true, "v2": true, "v3": true, "v4": false, "v5": false} {

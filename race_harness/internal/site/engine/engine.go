@@ -11,7 +11,6 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/game"
 	"github.com/lockrace/lockrace/race_harness/internal/render/html"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
 
 // An Engine takes one request at a time.
@@ -73,7 +72,7 @@ func (e *Engine) Answer(ctx context.Context, request []byte, send func(response 
 	default:
 		err = errors.New("the request asks for nothing")
 	}
-	if mistake := new(starlock.Error); errors.As(err, &mistake) {
+	if mistake := new(sim.Mistake); errors.As(err, &mistake) {
 		out = Response{Error: mistake.Message, Line: mistake.Line}
 	} else if err != nil {
 		out = Response{Error: err.Error()}

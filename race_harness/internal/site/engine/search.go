@@ -15,7 +15,6 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/report"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
-	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -88,7 +87,7 @@ func (e *Engine) Judge(ctx context.Context, exercise, script string, send func(h
 		return false, err
 	}
 	err = judge.Mark(ctx, e.run, exercise, answer.Lock, patience, func(check view.Race) { send(report.Show(check, answer.Files)) })
-	if errors.As(err, new(*starlock.Error)) {
+	if errors.As(err, new(*sim.Mistake)) {
 		return false, err
 	}
 	return err == nil, nil
