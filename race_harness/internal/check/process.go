@@ -60,7 +60,7 @@ func startProcess(command, environ []string, lease time.Duration) (p *process, e
 	}
 	address := p.relay.address()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Env = append(environ,
+	cmd.Env = append(slices.Clip(environ),
 		"LOCKRACE_REDIS_URL=redis://"+address.String(),
 		"LOCKRACE_REDIS_HOST="+address.IP.String(),
 		"LOCKRACE_REDIS_PORT="+strconv.Itoa(address.Port),

@@ -102,14 +102,14 @@ func TestFaultsAreReal(t *testing.T) {
 	})
 }
 
-// stall stops the harness for a while, as an overloaded machine might.
-func (r *run) stall(d time.Duration) {
+// suspend stops the harness for a while, as an overloaded machine might.
+func (r *run) suspend(d time.Duration) {
 	_ = r.Process.Signal(syscall.SIGSTOP) // it may have ended
 	time.Sleep(d)
 	_ = r.Process.Signal(syscall.SIGCONT)
 }
 
-func TestStalledMachine(t *testing.T) {
+func TestBusyMachine(t *testing.T) {
 	t.Parallel()
 	together(t, map[string]func(*testing.T){
 		"once: the race is run again": func(t *testing.T) {
@@ -117,7 +117,7 @@ func TestStalledMachine(t *testing.T) {
 			r := start(t, "--json --scenario pause --lease 3s -- SELF child "+string(f))
 			eventually(t, "the pause begins", func() bool { return f.count(stopped) == 1 })
 			paused := time.Now()
-			r.stall(time.Second)
+			r.suspend(time.Second)
 			require.Zero(t, r.status())
 			assertRow(t, "L", r.report(t))
 			assert.GreaterOrEqual(t, time.Since(paused), 6*time.Second, "two pauses of a lease each")
@@ -126,11 +126,11 @@ func TestStalledMachine(t *testing.T) {
 			r := start(t, "--json --scenario crash --must-survive crash -- SELF inline")
 			done := make(chan int)
 			go func() { done <- r.status() }()
-			for stalls := 0; ; stalls++ {
-				require.Less(t, stalls, 300)
+			for stops := 0; ; stops++ {
+				require.Less(t, stops, 300)
 				select {
 				case <-time.After(200 * time.Millisecond):
-					r.stall(300 * time.Millisecond)
+					r.suspend(300 * time.Millisecond)
 					continue
 				case status := <-done:
 					assert.Equal(t, 3, status)

@@ -107,7 +107,7 @@ func (s *session) doDedicated(args, safe []string) (store.Result, error) {
 	case queued == nil:
 		s.queued = [][]string{}
 	case !replies[0].IsError():
-		s.queued = append(queued, args)
+		s.queued = append(s.queued, args)
 	}
 	return s.server.result(before[0], args, queued, replies, after[0])
 }
