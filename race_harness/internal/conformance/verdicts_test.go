@@ -87,7 +87,7 @@ func TestVerdictsAgree(t *testing.T) {
 	assert.Empty(t, left)
 }
 
-// checkOnReal gives a race three tries. A machine that stalls for a lease is a
+// checkOnReal gives a race three tries. A machine that stands still for a lease is a
 // fault of its own, which spoils one; a difference in Redis would spoil all.
 func checkOnReal(t *testing.T, target remote.Target, race grid.Race, cell string) {
 	for range 3 {
