@@ -20,7 +20,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
-// What an answer is made of.
+// Lock and the others are what an answer is made of.
 type (
 	Lock   = sim.Lock
 	Env    = sim.Env

@@ -78,9 +78,10 @@ func (e *experiment) failIf(wrong bool, format string, args ...any) {
 // observe follows the keys, and sees to it that A leaves B's lock alone.
 func (e *experiment) observe(event history.Event) {
 	for _, c := range event.Changes {
-		if c.After.Name == e.DataKey {
+		switch c.After.Name {
+		case e.DataKey:
 			e.counter = append(c.After.Items, history.Item{Value: "gone"})[0].Value
-		} else if c.After.Name == e.LockKey {
+		case e.LockKey:
 			e.key = c.After
 			foreign := event.Worker == e.a.id && c.Before.Exists() && e.State(e.b.id).Phase == history.Holding
 			e.failIf(foreign && !c.After.Exists(), "A's last command deleted B's lock.")

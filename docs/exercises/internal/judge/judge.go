@@ -18,10 +18,9 @@ import (
 
 // The judges. The reviews of a lock share one, and so do those of a call site.
 const (
-	Atomic, Owner, Release, Watchdog, AsGoodAsV4 lockJudge = "1", "2", "3", "4", "a"
-
-	Fence    storeJudge    = "5"
-	CallSite callSiteJudge = "d"
+	Atomic, Owner, Release, Watchdog, AsGoodAsV4 lockJudge     = "1", "2", "3", "4", "a" //nolint:revive // one comment serves all
+	Fence                                        storeJudge    = "5"
+	CallSite                                     callSiteJudge = "d"
 )
 
 type lockJudge string
