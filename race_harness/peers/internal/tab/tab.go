@@ -32,7 +32,7 @@ func Main(m *testing.M) error {
 	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath(program), chromedp.StartTimeout(time.Minute),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.DisableGPU, chromedp.Flag("disable-smooth-scrolling", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		// Each tab would otherwise load the address bar's own pages, which cost more than ours.
 		chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,PreloadTopChromeWebUI"),
 		chromedp.Flag("disable-back-forward-cache", true), // chromedp loses a page that comes back out of it
