@@ -95,7 +95,7 @@ func (l library) measure(t *testing.T, home string, server *redistest.Server) st
 		seen = append(seen, l.rowIn(table))
 		return table
 	})
-	flags := " --json"
+	flags := " --json --start-timeout 2m" // a JVM starts slowly on a busy machine
 	if *onRedis {
 		flags += " --redis " + server.URL()
 	}
