@@ -220,7 +220,7 @@ func (s *Server) exchange(commands ...[]string) ([]reply, error) {
 
 var (
 	// Before Redis 7, a script's error wraps that of the command which failed.
-	unfitServer = regexp.MustCompile(`\b(NOPERM|NOAUTH|READONLY|OOM|MISCONF|LOADING|BUSY|MASTERDOWN|NOREPLICAS|MOVED|CROSSSLOT)\b|` +
+	unfitServer = regexp.MustCompile(`\b(NOPERM|NOAUTH|READONLY|OOM|MISCONF|LOADING|BUSY|MASTERDOWN|NOREPLICAS|MOVED|CROSSSLOT|CLUSTERDOWN)\b|` +
 		`ACL failure|user executing the script`)
 	unknown    = regexp.MustCompile(`(?i)unknown (redis )?command`)
 	guardError = regexp.MustCompile(`lockrace: (the script .*(KEYS|real server))`)
