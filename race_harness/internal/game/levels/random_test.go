@@ -23,13 +23,21 @@ import (
 
 func TestAPlayerWhoStraysIsToldTheTruth(t *testing.T) { playAtRandom(t, 0, 1, 20) }
 
+// rareOpenings lead to positions that chance seldom does: a waiter that sleeps
+// while time stands still, and renewals that queue behind a late command.
+var rareOpenings = map[string]string{"failover": "a,b", "silence-the-watchdog": "a,slow-a,stall-a,wait"}
+
 // playAtRandom plays a game of each level for each seed in a range.
 func playAtRandom(t *testing.T, firstSeed, endSeed uint64, schedules int) {
 	for i, l := range levels.All {
 		t.Run(l.Name, func(t *testing.T) {
 			t.Parallel()
-			_, g, start := open(t, l.Name, "")
 			for seed := firstSeed; seed < endSeed; seed++ {
+				opening := ""
+				if seed%4 == 0 {
+					opening = rareOpenings[l.Name]
+				}
+				_, g, start := open(t, l.Name, opening)
 				player := &player{t: t, level: l, game: g, schedules: schedules, random: rand.New(rand.NewPCG(seed, uint64(i)))}
 				player.play(start)
 			}
@@ -51,7 +59,7 @@ const movesInAGame = 14
 
 func (pl *player) play(p game.Position) {
 	for pl.checkEnding(p); !p.Over() && p.Win() == "" && len(p.Actions) < movesInAGame; pl.checkEnding(p) {
-		if pl.random.IntN(6) == 0 {
+		if pl.random.IntN(6) == 0 || !p.Offers(game.Stall) { // with no stall, a hint costs little
 			pl.checkHint(p)
 		}
 		next := pl.checkButtons(p)
