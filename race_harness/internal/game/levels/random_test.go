@@ -21,7 +21,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
-func TestAPlayerWhoStraysIsToldTheTruth(t *testing.T) { playAtRandom(t, 0, 1, 20) }
+func TestAPlayerWhoStraysIsToldTheTruth(t *testing.T) { playAtRandom(t, 12, 13, 20) }
 
 // rareOpenings lead to positions that chance seldom does: a waiter that sleeps
 // while time stands still, and renewals that queue behind a late command.

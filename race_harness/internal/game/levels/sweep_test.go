@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestManyPlayersWhoStrayAreToldTheTruth(t *testing.T) { playAtRandom(t, 1, 13, 150) }
+func TestManyPlayersWhoStrayAreToldTheTruth(t *testing.T) { playAtRandom(t, 0, 12, 150) }
 
 // The level says so by an argument, which the search must bear out.
 func TestTheSearchCannotBeatTheFence(t *testing.T) {
