@@ -16,7 +16,8 @@ import (
 )
 
 func main() {
-	debug.SetGCPercent(400) // races make much garbage and keep little
+	debug.SetGCPercent(400)         // races make much garbage and keep little
+	debug.SetMemoryLimit(750 << 20) // but a search keeps much
 	lipgloss.EnableLegacyWindowsANSI(os.Stdout)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

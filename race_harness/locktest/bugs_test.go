@@ -279,6 +279,7 @@ func TestTheSearchTellsABugFromALimit(t *testing.T) {
 		bugs []string
 	}{
 		"v4":                        {variant{}, nil},
+		"v4 that asks its TTL":      {variant{try: func(m *mutex) (bool, error) { defer m.tell("PTTL", m.Key); return m.setNX() }}, nil},
 		"v4 with a gauge":           {withGauge(variant{}), nil},
 		"v5":                        {variant{renew: func(m *mutex) { _, _ = m.run(renewal) }}, nil},
 		"the server's clock":        {byTheServersClock, nil},

@@ -21,6 +21,7 @@ type hold struct {
 	sent, changed bool
 	sentTime      bool     // it sent a time from a clock that is wrong
 	asked         moment   // its latest command about the lock
+	contended     int      // the index of its latest that went for the lock, or read whose it is
 	unfounded     []Reason // why it succeeded without having the lock, if it did
 
 	check    check

@@ -121,14 +121,14 @@ func (a *Analysis) whyUnfounded(h *hold) []Reason {
 		return []Reason{grant}
 	}
 	// It is told that it has the lock just before a pause, or just after: that
-	// is all one, unless it asked again in between and could have known.
+	// is all one, unless it went for the lock again in between and could have known.
 	switch last := losses[len(losses)-1]; {
 	case last.Cause == LeaseTooShort && !last.IsBug():
 		for _, e := range h.entries {
 			e.why = nil
 		}
 		return []Reason{grant.as(NoLonger)}
-	case last.Cause == PausedHolder && h.asked.index > last.index:
+	case last.Cause == PausedHolder && h.contended > last.index:
 		return []Reason{grant.as(NoLonger)}
 	}
 	return nil

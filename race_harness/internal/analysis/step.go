@@ -46,6 +46,9 @@ func (a *Analysis) followCommand(lock *key) {
 		if s.Role == Grant {
 			a.keys.granting[s.Command.Name()] = true
 		}
+		if s.Role != Other && (s.Role != Check || s.Reads != nil) {
+			h.contended = s.Index
+		}
 		if s.Role == Try {
 			a.rewrite(h, lock)
 		}

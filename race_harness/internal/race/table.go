@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -100,18 +101,22 @@ func (s Settings) Run(ctx context.Context, run sim.Runner, locks []sim.Lock) (Gr
 func (s Settings) Each(ctx context.Context, run sim.Runner, locks []sim.Lock, do func(ctx context.Context, row, column int, r Race) error) error {
 	// A lock that refuses these settings should say so at once, and the same
 	// lock every time: so each takes one turn alone first.
-	locks = slices.Clone(locks)
+	locks, errs := slices.Clone(locks), make([]error, len(locks))
+	var trials sync.WaitGroup
 	for i, lock := range locks {
-		trial := s.Race(lock, scenario.All[0])
-		calibrated, err := sim.Calibrate(ctx, run, trial.Config)
-		if err != nil {
-			return err
-		}
-		locks[i], trial.Lock = calibrated, calibrated
-		trial.Workers, trial.Increments, trial.Observe = 1, 1, nil
-		if _, err := trial.Run(ctx, run); err != nil {
-			return fmt.Errorf("%s: %w", lock.Name, err)
-		}
+		trials.Go(func() {
+			trial := s.Race(lock, scenario.All[0])
+			if locks[i], errs[i] = sim.Calibrate(ctx, run, trial.Config); errs[i] != nil {
+				return
+			}
+			trial.Lock, trial.Workers, trial.Increments, trial.Observe = locks[i], 1, 1, nil
+			if _, err := trial.Run(ctx, run); err != nil {
+				errs[i] = fmt.Errorf("%s: %w", lock.Name, err)
+			}
+		})
+	}
+	if trials.Wait(); cmp.Or(errs...) != nil {
+		return cmp.Or(errs...)
 	}
 
 	type job struct {

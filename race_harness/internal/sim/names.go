@@ -25,6 +25,8 @@ type names struct {
 	// A long race makes millions of tokens. Those not seen during a whole
 	// generation are forgotten.
 	recent, older map[string]string
+	// Most texts come again and again, as a queue's do. This has them named.
+	texts map[string]string
 }
 
 const generation = 1 << 14
@@ -33,7 +35,7 @@ func newNames(prefix string, start time.Time, p *profile) names {
 	if p.numericTokens {
 		start = time.Time{}
 	}
-	return names{prefix: prefix, start: start, profile: p, counts: map[history.Worker]int{}, recent: map[string]string{}}
+	return names{prefix: prefix, start: start, profile: p, counts: map[history.Worker]int{}, recent: map[string]string{}, texts: map[string]string{}}
 }
 
 func (n *names) known(token string) string { return cmp.Or(n.recent[token], n.older[token]) }
@@ -57,10 +59,24 @@ func (n *names) name(token string, sender history.Worker) string {
 
 // text returns text with its tokens named, apart from short numbers.
 func (n *names) text(text string, sender history.Worker) string {
-	if len(n.profile.tokenArgs) > 0 && !isNumber(text) {
-		text = n.value(text)
+	rename := func(token string) string { return n.name(token, sender) }
+	switch {
+	case len(n.profile.tokenArgs) > 0: // any short word may yet turn out to be a token
+		if !isNumber(text) {
+			text = n.value(text)
+		}
+		return n.replace(text, rename)
+	case len(text) < minToken && n.prefix == "":
+		return text
 	}
-	return n.replace(text, func(token string) string { return n.name(token, sender) })
+	named, ok := n.texts[text]
+	if !ok {
+		if named = n.replace(text, rename); len(n.texts) == generation/16 {
+			clear(n.texts) // which also has the tokens that are in use seen again
+		}
+		n.texts[text] = named
+	}
+	return named
 }
 
 // value names the short token in a value that is known to be a place for one.
