@@ -93,7 +93,7 @@ export function startPlayground(parent, page) {
       open(named ?? usual);
     } catch {
       open(usual);
-      bench.say("trouble", "This address holds no script: it was cut short, or it names one that is saved in another browser. Ask for the one that Copy link gives.");
+      bench.say("trouble", "This address holds no script: it is damaged, or it names one that is saved in another browser. Ask for the one that Copy link gives.");
     }
   }
 
