@@ -107,7 +107,7 @@ func TestAReaderTypesV3AndRepairsIt(t *testing.T) {
 			c.press(b, "textarea")
 			typeIn(b, typedV3)
 			c.press(b, ".workbench .run")
-			awaitLong(b, `document.querySelector("[data-scenario=slow-release]:not([aria-disabled])")`)
+			awaitLong(b, `document.querySelector(".bugs .to-line") && document.querySelector("[data-scenario=slow-release]:not([aria-disabled])")`)
 			assert.Regexp(t, `^split-release .* Line 7 `, b.Text(".bugs"))
 			assert.Equal(t, `redis("DEL", KEY)`, b.Text(".editor .marked"))
 			assert.Contains(t, b.Text(".shown .caption"), "it was B's")

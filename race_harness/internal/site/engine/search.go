@@ -40,7 +40,7 @@ type Bug struct {
 }
 
 // patience is how long a search may take. The reader can stop it sooner.
-const patience = time.Minute
+const patience = 5 * time.Minute
 
 // Search runs one pass of a script's search. progress is given the bugs whenever there are more.
 func (e *Engine) Search(ctx context.Context, request SearchRequest, progress func(schedules int, f *Found)) (*Found, error) {
