@@ -20,7 +20,7 @@ import (
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
-// Lock and the others are what an answer is made of.
+//nolint:revive // these are what an answer is made of, and package sim documents them
 type (
 	Lock   = sim.Lock
 	Env    = sim.Env

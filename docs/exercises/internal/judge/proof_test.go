@@ -29,7 +29,7 @@ const (
 	exercises = "../.."
 )
 
-// starters gives the claim that each starter fails, and words of its story.
+// starters gives the check that each starter fails, and words of its story.
 var starters = map[string][]string{
 	"1_atomic":   {"NOT YET: a crash", "SETNX lock 1 → 1", "A no TTL", "✗ deadlock"},
 	"2_owner":    {"NOT YET: a slow holder", "DEL lock → 1", "that was B's lock"},
