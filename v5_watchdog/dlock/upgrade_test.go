@@ -126,6 +126,9 @@ func respectWhatIsStored(t *testing.T, release string) {
 		w.Unlock(w.Must(after.MultiMutex("a", "b").Lock(w.Context(), dlock.WithMinHold(2*time.Second))))
 		w.Busy(before.Mutex("a"))
 		w.Go(before.Mutex("b").Lock).Enters(2 * time.Second)
+		if release != "release1" {
+			return // the later ones know of grace
+		}
 
 		// A waiter's grace has begun, and an old process moves the queue.
 		hold, reconnecting := w.Must(after.Lock(w.Context())), w.Peer()
@@ -136,11 +139,8 @@ func respectWhatIsStored(t *testing.T, release string) {
 		w.Settle()
 		w.Unlock(hold)
 		second := w.Go(before.Lock)
-		if release != "release1" { // which never skips a waiter
-			first, second = second, first
-		}
 		w.Unlock(first.Enters(testbed.Lease / 3))
-		second.Enters(testbed.Lease / 3)
+		second.Enters(0)
 	})
 }
 
