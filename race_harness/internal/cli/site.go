@@ -75,7 +75,7 @@ func (c siteCommand) Run(a *app) error {
 func (a *app) buildSite(checkout string) (site.Files, error) {
 	lessons := catalog.Where(func(e catalog.Entry) bool { return e.Main })
 	table, err := a.renderReport(race.Standard(), lessons, func(p *report.Page) {
-		p.Home, p.Room = "index.html", 500_000 // the engine takes most of the site's size
+		p.Home, p.Room = "index.html", 420_000 // the engine takes most of the site's size
 	})
 	if err != nil {
 		return nil, err
