@@ -57,7 +57,9 @@ func (e *Engine) Race(ctx context.Context, request RaceRequest) (*Outcome, error
 	for _, bug := range o.Verdict.Bugs {
 		outcome.Bugs = append(outcome.Bugs, bug.Cause)
 	}
-	outcome.AfterCrash, err = e.afterCrash(ctx, r)
+	if request.Workers > 0 { // only the sliders show it
+		outcome.AfterCrash, err = e.afterCrash(ctx, r)
+	}
 	return outcome, err
 }
 
