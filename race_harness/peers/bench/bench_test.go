@@ -24,7 +24,7 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 7, "how often the contestants run the longest workload")
+	rounds = flag.Int("rounds", 5, "how often the contestants run the longest workload")
 	update = flag.Bool("update", false, "write the figures into "+page)
 )
 
