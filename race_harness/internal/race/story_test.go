@@ -120,7 +120,7 @@ func TestAStoryShowsWhatItIsToTeach(t *testing.T) {
 		"early-defer crash":           {"Unlock fails", "crashes", "the race ends"},
 		"small-redlock failover":      {"#1 SET", "#2,3 SET", "✓ A still has a majority"},
 		"watch-multi slow-release":    {"EXEC → nil", "✓ B's lock is not deleted"},
-		"late-commit slow-work":       {"GET test", "EVAL release", "works for", "SET test"},
+		"late-commit slow-work":       {"GET test", "EVAL release", "begins a commit", "SET test"},
 		"early-read slow-work":        {"GET test", "has the lock", "works for", "SET test"},
 		"redlock failover":            {"#1 Redis forgets", "#2,3 EVAL acquire", "✓ A still has a majority"},
 	} {
