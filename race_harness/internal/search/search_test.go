@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -69,12 +70,18 @@ func TestFindsEachFlawAndNoOther(t *testing.T) {
 		{of(t, "v4", 2, schedule.Crash, schedule.Drop, schedule.Skew), ""},
 		{of(t, "v4", 2, schedule.Forget), stalled},
 		{of(t, "v5", 2), stalled},
-		{of(t, "v5-fenced", 2, schedule.Faults...), "overlap 0+1; "},
-		{of(t, "dlock", 2), stalled},
-		{of(t, "dlock-fenced", 2, schedule.Faults...), "overlap 0+1; "},
+		{of(t, "v5-fenced", 2, schedule.Stall, schedule.Forget), "overlap 0+1; "},
+		{of(t, "dlock", 2, schedule.Stall), stalled},
 	} {
 		r := run(t, c.search)
 		assert.Equal(t, c.want, summary(r), "%s %v", c.search.Config.Lock.Name, c.search.FaultKinds)
+		var bugs []analysis.Cause
+		for _, f := range r.Bugs {
+			bugs = append(bugs, f.Bug)
+		}
+		name := c.search.Config.Lock.Name
+		sound := slices.Contains([]string{"v4", "v5", "v5-fenced", "dlock"}, name)
+		assert.Equal(t, c.want != "" && !sound, bugs != nil, "%s has the bugs %v", name, bugs)
 		for _, f := range r.Findings {
 			h, err := schedule.Replay(t.Context(), sim.Simulated(t), c.search.Config, f.Schedule)
 			require.NoError(t, err)
@@ -95,8 +102,8 @@ func compareReductions(t *testing.T, searches ...search.Search) {
 	skipped := map[string]int{}
 	for _, s := range searches {
 		name := s.Config.Lock.Name
-		with := func(repeats, twins, independent bool) search.Result {
-			s.KeepRepeats, s.KeepSymmetric, s.KeepIndependent = !repeats, !twins, !independent
+		with := func(repeats, symmetric, independent bool) search.Result {
+			s.KeepRepeats, s.KeepSymmetric, s.KeepIndependent = !repeats, !symmetric, !independent
 			return run(t, s)
 		}
 		plain := with(false, false, false)
@@ -108,8 +115,8 @@ func compareReductions(t *testing.T, searches ...search.Search) {
 			skipped[reduction] += plain.Schedules - reduced.Schedules
 		}
 		for _, reduced := range []search.Result{with(false, true, false), with(true, true, true)} {
-			assert.Equal(t, summary(plain), summary(reduced), "%s, twins", name)
-			assert.Less(t, reduced.Schedules, plain.Schedules, "%s, twins", name)
+			assert.Equal(t, summary(plain), summary(reduced), "%s, symmetric", name)
+			assert.Less(t, reduced.Schedules, plain.Schedules, "%s, symmetric", name)
 		}
 	}
 	for reduction, games := range skipped {

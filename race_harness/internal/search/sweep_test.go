@@ -5,6 +5,8 @@ package search_test
 import (
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 )
 
@@ -18,4 +20,16 @@ func TestReductionsLoseNothingInLargerSearches(t *testing.T) {
 		of(t, "v5", 2, schedule.Stall),
 		three,
 		of(t, "dlock", 2, schedule.Crash, schedule.Forget))
+}
+
+func TestSoundLocksHaveNoBugUnderAnyFault(t *testing.T) {
+	for name, want := range map[string]string{
+		"v5": "lost_update 0+1; overlap 0+1; ", "dlock": "lost_update 0+1; overlap 0+1; ", "v5-fenced": "overlap 0+1; ", "dlock-fenced": "overlap 0+1; ",
+	} {
+		s := of(t, name, 2, schedule.Faults...)
+		s.Deepen = true
+		r := run(t, s)
+		assert.Equal(t, want, summary(r), name)
+		assert.Empty(t, r.Bugs, name)
+	}
 }

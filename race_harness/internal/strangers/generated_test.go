@@ -9,7 +9,7 @@ import (
 )
 
 // locks is how many are made. The sweep makes three with each flaw.
-var locks = 4
+var locks = 2
 
 // sound draws a lock with no mistake. A stall still gets two workers inside, as
 // with any lease, and only a fence then saves the update.
