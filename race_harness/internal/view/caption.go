@@ -32,7 +32,7 @@ func (r *row) words(setup history.Setup) Frame {
 	}
 	switch {
 	case r.Kind.IsCommand():
-		f.Command = fullCommand(setup, r.Event.Command, r.Calls)
+		f.Command = fullCommand(setup, r.Command, r.Calls)
 	case r.Unasked:
 		f.Label = "goes in, with no lock"
 	case r.Kind == history.Working && setup.Commits:

@@ -70,7 +70,8 @@ func TestAChapterLeadsToItsExerciseWhichAReaderSolves(t *testing.T) {
 	assert.NotRegexp(t, `Hint 3|m\.Do|Starlark:`, b.Text(".hints"))
 
 	starter := scriptIn(b)
-	paste(b, starter[:strings.Index(starter, `if redis("GET"`)])
+	unfinished, _, _ := strings.Cut(starter, `if redis("GET"`)
+	paste(b, unfinished)
 	tabTo(b, "textarea")
 	typeIn(b, `return redis("EVAL", "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0", 1, KEY, me.token)`)
 	tabTo(b, ".workbench .run")
