@@ -169,6 +169,13 @@ var (
 			redis.call("DEL", KEYS[1]) return redis.call("HSET", KEYS[1], ARGV[1], string.format("%.0f", now + ARGV[2]))`),
 		unlock: unlockBy(`return redis.call("HDEL", KEYS[1], ARGV[1])`),
 	}
+	inSeconds = variant{
+		try: script(`local t = redis.call("TIME") local now = t[1] + t[2] / 1000000
+			local held = redis.call("HGETALL", KEYS[1])
+			if held[1] and tonumber(held[2]) > now then return 0 end
+			redis.call("DEL", KEYS[1]) return redis.call("HSET", KEYS[1], ARGV[1], now + ARGV[2] / 1000)`),
+		unlock: byTheServersClock.unlock,
+	}
 	rankedByTime = variant{
 		try: func(m *mutex) (bool, error) {
 			conn, now := m.Pool.Get(), time.Now()
@@ -241,6 +248,8 @@ func TestAScenarioFindsWhatIsThereAndNoMore(t *testing.T) {
 		{"a long sleep is no deadlock", sleepy, "calm", "", nil, ""},
 		{"a long sleep hides no pause", sleepy, "pause", locktest.LostUpdate, []string{"paused-holder"}, ""},
 		{"a long sleep hides no failover", sleepy, "failover", locktest.Overlap, nil, ""},
+		{"a long sleep hides no slow work", sleepy, "slow-work", locktest.LostUpdate, []string{"lease-too-short"}, ""},
+		{"a deadline with a fraction", inSeconds, "slow-release", "", nil, ""},
 		{"a lease of its own", ownLease, "slow-work", locktest.LostUpdate, []string{"lease-too-short"}, "works for 4.5s"},
 		{"a reaper of orphans", reapsOrphans, "slow-work", locktest.ForeignDelete, []string{"removed-by-waiter"}, "B removed A's lock"},
 		{"a sorted set, deleted", inASortedSet, "slow-release", locktest.ForeignDelete, []string{"unchecked-release"}, "that was B's lock"},
@@ -329,6 +338,57 @@ func TestWithNoBoundsTheSearchGoesOn(t *testing.T) {
 			assert.Equal(t, []string{want}, bugs(s), s.Bugs)
 		})
 	}
+}
+
+func TestABugKeepsItsCauseUnderAKeyWithAPrefix(t *testing.T) {
+	for name, tt := range map[string]struct {
+		lock variant
+		bug  string
+	}{
+		"a lost reply to SETNX": {setNXThenExpire, "no-expiry"},
+		"a deadline in the past": {
+			variant{try: func(m *mutex) (bool, error) { return m.set(m.mine, "PXAT", m.Now().Add(m.Lease).UnixMilli()) }}, "client-clock",
+		},
+		"a holder that removes its own lock": {variant{renew: func(m *mutex) { _, _ = m.run(release) }}, "removed-by-waiter"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			newLock := func(env locktest.Env) locktest.Locker { env.Key = "app:" + env.Key; return tt.lock.new(env) }
+			s := locktest.Explore(t, newLock, locktest.WithIncrements(1), locktest.Quiet())
+			assert.Equal(t, []string{tt.bug}, bugs(s), s.Bugs)
+		})
+	}
+}
+
+func TestAReleaseInTheBackgroundOutlastsARefusal(t *testing.T) {
+	late := variant{
+		token: func(m *mutex) string { return "worker-" + m.Worker },
+		unlock: func(m *mutex) error {
+			token := m.mine
+			time.AfterFunc(5*time.Millisecond, func() { m.tell("EVAL", release, 1, m.Key, token) })
+			return nil
+		},
+	}
+	s := locktest.Explore(t, late.new, locktest.WithIncrements(2), locktest.Quiet())
+	assert.Equal(t, []string{"shared-token"}, bugs(s), s.Bugs)
+}
+
+func TestTheEarliestTimestampNeedNotArriveFirst(t *testing.T) {
+	ranked := variant{
+		token: func(m *mutex) string { return map[string]string{"A": "z", "B": "y"}[m.Worker] + rand.Text() }, // B wins a tie
+		try: func(m *mutex) (bool, error) {
+			conn := m.Pool.Get()
+			defer conn.Close()
+			err := errors.Join(conn.Send("MULTI"), conn.Send("ZADD", m.Key, float64(m.Now().UnixMilli())/1000, m.mine), conn.Send("ZRANK", m.Key, m.mine))
+			replies, execErr := redis.Ints(conn.Do("EXEC"))
+			return execErr == nil && replies[1] == 0, errors.Join(err, execErr)
+		},
+		unlock: rankedByTime.unlock,
+	}
+	v := locktest.Run(t, "calm", ranked.new, locktest.WithWorkers(2), locktest.WithIncrements(1), locktest.Quiet())
+	assert.Equal(t, []string{"client-clock"}, v.Causes, v.Story)
+	assert.Contains(t, oneLine(v.Story), "B came after A, but its timestamp was no later")
+	assert.Contains(t, v.Story, "ZADD lock @0.000s")
 }
 
 func TestAFaultStrikesAPing(t *testing.T) {

@@ -63,6 +63,8 @@ const (
 	Early            // LeaseTooShort: the lock lasted less than the lease that was asked for
 	TTLRemoved       // NoExpiry: the key had a TTL, until a command took it away
 	SlowClock        // ClientClock: the holder's clock is behind, not the contender's ahead
+	ByOrder          // ClientClock: the lock goes to the earliest timestamp, which need not arrive first
+	OwnLock          // RemovedByWaiter: by the holder itself, before Unlock
 	InLock           // SharedToken, UncheckedRenewal, EndlessRenewal: by a worker that waits
 	InRenewal        // SharedToken
 	NextHold         // SharedToken, UncheckedRelease, SplitRelease: against its own worker's next hold

@@ -26,8 +26,8 @@ func (a *Analysis) whyStuck() (reasons []Reason) {
 		if owner != nil {
 			holder = owner.hold.worker
 		}
-		// Before any Lock has succeeded, the lock is what a dead worker left behind.
-		if !a.keys.isLock(k.Name) && (a.keys.known() || owner == nil || a.States[holder].Phase == history.Locking) {
+		// Before any Lock has succeeded, the lock is what a dead worker or a failed Lock left behind.
+		if !a.keys.isLock(k.Name) && (a.keys.known() || owner == nil || a.States[holder].Phase == history.Locking && a.workers[holder].hold == owner.hold) {
 			continue
 		}
 		if owner != nil && a.missedRelease(owner.hold) {

@@ -19,6 +19,7 @@ type hold struct {
 
 	// What Lock did.
 	sent, changed bool
+	stamped       bool     // it sent a time
 	sentTime      bool     // it sent a time from a clock that is wrong
 	asked         moment   // its latest command about the lock
 	contended     int      // the index of its latest that went for the lock, or read whose it is
@@ -76,11 +77,12 @@ func (a *Analysis) noteRequest(h *hold) {
 		return
 	}
 	h.sent, a.keys.servers = true, a.keys.servers|1<<s.Server
-	if slices.ContainsFunc(s.Command, a.keys.isLock) {
-		h.asked = moment{s.Event, s.Index}
+	if !h.sentTime && slices.ContainsFunc(s.Command, func(arg string) bool { return history.Stamps(arg, a.Start) != nil }) {
+		h.stamped, h.sentTime = true, a.workers[h.worker].skew != 0
 	}
-	if a.workers[h.worker].skew != 0 && !h.sentTime {
-		h.sentTime = slices.ContainsFunc(s.Command, func(arg string) bool { return history.Stamps(arg, a.Start) != nil })
+	// A write that is over at once leaves no key to know the lock by.
+	if slices.ContainsFunc(s.Command, a.keys.isLock) || !a.keys.known() && h.sentTime && s.Writes != nil {
+		h.asked = moment{s.Event, s.Index}
 	}
 }
 
@@ -181,7 +183,8 @@ func (a *Analysis) missedRelease(h *hold) bool {
 func (a *Analysis) releaser() *hold {
 	s, w := &a.step, &a.workers[a.step.Worker]
 	for _, h := range [...]*hold{w.hold, w.previous} {
-		inBackground := h.entered != nil && h.release == nil && s.Role != Grant && s.Role != Refusal && s.Role != Renewal
+		inBackground := h.entered != nil && h.release == nil && s.Role != Grant && s.Role != Refusal && s.Role != Renewal &&
+			(s.Role != Check || !a.keys.granting[s.Command.Name()]) // which its own last lock has refused
 		if h.left && (s.Phase == history.Unlocking || inBackground) {
 			return h
 		}

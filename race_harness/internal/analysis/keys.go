@@ -62,10 +62,12 @@ func (ks *keys) isLock(name string) bool {
 func (ks *keys) known() bool { return ks.named || len(ks.names) > 0 }
 
 // update brings the list of locks up to date with a key. Until the lock is
-// known, a key with a TTL that a Lock has created is taken for it.
+// known, a key that a Lock has created, with a TTL or as a token, is taken for it.
 func (ks *keys) update(k *key) {
 	ks.named = ks.named || k.Name == ks.given
-	isLock := func(k *key) bool { return ks.isLock(k.Name) || !ks.known() && k.Expires != 0 && k.owner() != nil }
+	isLock := func(k *key) bool {
+		return ks.isLock(k.Name) || !ks.known() && k.owner() != nil && (k.Expires != 0 || k.Type == "string" && k.owner().token != "")
+	}
 	locks := slices.DeleteFunc(ks.locks[k.server], func(k *key) bool { return !k.Exists() || !isLock(k) })
 	if k.Exists() && isLock(k) && !slices.Contains(locks, k) {
 		locks, ks.absent[k.server].Name = append(locks, k), k.Name

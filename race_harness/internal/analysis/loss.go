@@ -27,7 +27,7 @@ func (a *Analysis) displace(e *entry, replaced, withOwn bool) {
 	case mine && a.releaser() != nil:
 		e.end(a.whyChanged(a.releaser(), e, UncheckedRelease, SplitRelease).as(NextHold))
 	case mine:
-		e.end(a.now().reason(Unknown, h.worker, h.worker))
+		e.end(a.now().reason(RemovedByWaiter, h.worker, h.worker).as(OwnLock))
 	case e.lapsed(s): // a lapsed lock is nobody's
 		e.end(a.whyLapsed(e, e.deadline))
 	case replaced && e.token == "" && s.Phase == history.Locking:
@@ -115,7 +115,7 @@ func (a *Analysis) whyUnfounded(h *hold) []Reason {
 			grant.Form = Minority
 		case owner != nil && (owner.token != "" && h.asked.Command.Has(owner.token) || h.asked.Calls != nil && owner.isNamedBy(h.asked.Command) && owner.token == ""):
 			grant.Cause, grant.Form, grant.Holder = SharedToken, InLock, owner.hold.worker
-		case h.sentTime && slices.ContainsFunc(h.asked.Writes, a.keys.isLock): // Redis took the write, and the lock was over at once
+		case h.sentTime && (slices.ContainsFunc(h.asked.Writes, a.keys.isLock) || !a.keys.known() && h.asked.Writes != nil): // Redis took the write, and the lock was over at once
 			grant.Cause, grant.Form, grant.Holder = ClientClock, SlowClock, h.worker
 		}
 		return []Reason{grant}
@@ -164,10 +164,21 @@ func (a *Analysis) whyTogether(first, second *hold) []Reason {
 	}
 	theirs, ours := first.entries[0], second.entries[0]
 	switch {
+	case a.ranksFirst(ours, theirs):
+		return []Reason{ours.made.reason(ClientClock, first.worker, second.worker).as(ByOrder)}
 	case theirs.key.Name == ours.key.Name || slices.Contains(second.asked.Command, theirs.key.Name):
 		return []Reason{a.whyTaken(theirs, ours.made)}
 	case slices.Contains(first.asked.Command, ours.key.Name): // what it has is not the lock that it asked for
 		return []Reason{first.entered.reason(FalseGrant, history.Nobody, first.worker)}
 	}
 	return []Reason{ours.made.reason(DifferentKeys, first.worker, second.worker)}
+}
+
+// ranksFirst reports whether ours joined theirs with a time that was no later, by
+// the workers' own clocks, and its Lock then read how they stood.
+func (a *Analysis) ranksFirst(ours, theirs *entry) bool {
+	written := func(e *entry) time.Duration { return e.deadline + a.workers[e.hold.worker].skew }
+	h := ours.hold
+	return ours.key == theirs.key && ours.key.Type == "zset" && h.stamped && ours.deadline != 0 && written(ours) <= written(theirs) &&
+		(slices.Contains(ours.made.Reads, ours.key.Name) || h.asked.index > ours.made.index && h.asked.Reads != nil)
 }

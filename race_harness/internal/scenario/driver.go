@@ -178,6 +178,8 @@ func reads(e history.Event) bool { return e.Kind == history.Read && !e.Refused }
 
 func changesLock(e history.Event) bool { return e.Kind == history.Served && len(e.Changes) > 0 }
 
+func anyExpiry(e history.Event) bool { return e.Kind == history.Expired }
+
 func anyone(kind history.Kind) func(history.Event) bool { return other(history.Nobody, kind) }
 
 func other(than history.Worker, kind history.Kind) func(history.Event) bool {

@@ -16,7 +16,7 @@ var All = []Scenario{
 	{Name: "crash", Summary: "the holder dies between its read and its write", play: crash, call: history.Holding, alsoNowhere: true},
 	{Name: "stale-takeover", Summary: "the first worker dies mid-Lock; the others take over in step", play: staleTakeover, call: history.Locking, Needs: 3},
 	{Name: "clock-skew", Summary: "one worker's clock is ahead by twice the lock's TTL", play: clockSkew},
-	{Name: "slow-work", Summary: "all work takes 1.5 leases", play: calm, Gentle: true, Slow: true},
+	{Name: "slow-work", Summary: "all work takes 1.5 leases", play: slowWork, Gentle: true, Slow: true},
 	{Name: "slow-release", Summary: "the holder's release arrives after its lease has ended", play: slowRelease, call: history.Unlocking},
 	{Name: "pause", Summary: "the holder is cut off for over a lease, then writes", play: pause},
 	{Name: "failover", Summary: "Redis forgets the holder's lock", play: failover},
@@ -63,6 +63,24 @@ func clockSkew(d *driver) {
 	d.holdWrite(holder)
 	d.until(d.Lease/2, func(e history.Event) bool { return e.Worker == late && reads(e) })
 	d.holdNothing()
+}
+
+// slowWork draws the first holder's work out, once its lock has run out, for as
+// long as a waiter sleeps: whether that one wakes in time is only luck.
+func slowWork(d *driver) {
+	d.launch(d.Workers)
+	holder, ok := d.firstHolder()
+	if !ok || d.Work < d.TTL()*3/2 {
+		return
+	}
+	if expiry, ok := d.until(d.TTL(), anyExpiry); ok {
+		d.holdWrite(holder)
+		for came, asleep := false, true; !came && asleep && !d.Over(); {
+			asleep = d.Asleep(expiry.At)
+			_, came = d.until(d.Lease/10, other(holder, history.Read))
+		}
+		d.holdNothing()
+	}
 }
 
 func slowRelease(d *driver) {

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -170,7 +171,8 @@ func (n *names) replace(text string, rename func(token string) string) string {
 		}
 		end = start + beforeStampBoundary(text[start:end], n.start)
 		named := start > 0 && text[start-1] == '<' && strings.HasPrefix(text[end:], ">") && end-start < minToken
-		if word := text[start:end]; !named && n.isToken(word) {
+		fraction := start > 0 && text[start-1] == '.' && withExponent.MatchString(text[start:end])
+		if word := text[start:end]; !named && !fraction && n.isToken(word) {
 			out.WriteString(text[copied:start])
 			out.WriteString(rename(word))
 			copied = end
@@ -217,6 +219,9 @@ func inToken(c byte) bool {
 func isNumber(word string) bool { return strings.Trim(word, "-0123456789") == "" }
 
 const minToken = 12
+
+// withExponent matches what follows the point in a time such as 1.741942801002e+09.
+var withExponent = regexp.MustCompile(`^\d+[eE]\+?\d\d?$`)
 
 // looksRandom tells long tokens from timestamps and from names_like_this.
 func looksRandom(word string, start time.Time) bool {

@@ -24,6 +24,8 @@ var reasons = map[form]string{
 	{analysis.FalseGrant, analysis.Minority}:        "{by}'s Lock succeeded without a majority of the servers",
 	{analysis.ForcedEntry, 0}:                       "{by} took the lock while {holder}'s was there and alive",
 	{analysis.RemovedByWaiter, 0}:                   "{by} removed {holder}'s lock, although that was alive and {by} was not releasing one of its own",
+	{analysis.RemovedByWaiter, analysis.OwnLock}:    "{by}'s {command} removed its own lock before it had called Unlock",
+	{analysis.ClientClock, analysis.ByOrder}:        "{by} came after {holder}, but its timestamp was no later and put it first",
 	{analysis.ClientClock, 0}:                       "{by}'s fast clock said that {holder}'s lease was over",
 	{analysis.ClientClock, analysis.SlowClock}:      "{holder}'s slow clock made its own lease end too soon",
 	{analysis.SharedToken, 0}:                       "{by} has the same token as {holder}, so its check passed and it deleted {holder}'s lock",

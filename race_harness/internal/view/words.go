@@ -109,7 +109,7 @@ func fullCommand(setup history.Setup, c history.Command, calls []string) string 
 	return plain(setup, strings.Join(args, " "))
 }
 
-var longNumber = regexp.MustCompile(`\b\d{12,19}\b`)
+var longNumber = regexp.MustCompile(`\b(?:\d\.\d+e\+\d\d|\d{10}\.\d+|\d{12,19})\b`)
 
 // plain makes what a lock or Redis said fit to print. A token becomes its
 // owner's name, and a timestamp its time in the race (@1.002s).

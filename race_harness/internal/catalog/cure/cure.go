@@ -88,6 +88,7 @@ var advice = map[analysis.Cause]struct {
 var otherwise = map[analysis.Form]string{
 	analysis.Early:       "{command} must give the key the whole lease: check the unit, seconds or milliseconds",
 	analysis.TTLRemoved:  "{command} takes the key's TTL away; a worker that has not got the lock must not write to it",
+	analysis.OwnLock:     "do without {command}: only Unlock may remove a live lock",
 	analysis.NoLonger:    "after {command}, Lock must fail if the lease has run out in the meantime",
 	analysis.Minority:    "Lock must count its grants against all the servers, not those that answered",
 	analysis.NothingSent: "Unlock must send a command that removes the lock",
