@@ -225,6 +225,7 @@ func failed(v locktest.Verdict) (kinds []string) {
 
 func TestAScenarioFindsWhatIsThereAndNoMore(t *testing.T) {
 	ownLease := variant{try: func(m *mutex) (bool, error) { return m.set(m.mine, "PX", 3000) }}
+	givesUp := variant{try: func(m *mutex) (bool, error) { _, err := m.setNX(); return true, err }}
 	aliased := variant{token: func(*mutex) string { return "me" }, unlock: unlockBy(`local call = redis.call
 		if call("GET", KEYS[1]) == ARGV[1] then return call("DEL", KEYS[1]) end return 0`)}
 	for _, tt := range []struct {
@@ -248,7 +249,8 @@ func TestAScenarioFindsWhatIsThereAndNoMore(t *testing.T) {
 		{"a long sleep is no deadlock", sleepy, "calm", "", nil, ""},
 		{"a long sleep hides no pause", sleepy, "pause", locktest.LostUpdate, []string{"paused-holder"}, ""},
 		{"a long sleep hides no failover", sleepy, "failover", locktest.Overlap, nil, ""},
-		{"a long sleep hides no slow work", sleepy, "slow-work", locktest.LostUpdate, []string{"lease-too-short"}, ""},
+		{"a long sleep hides no slow work", sleepy, "slow-work", locktest.LostUpdate, []string{"lease-too-short"}, "its SET comes late"},
+		{"a Lock that gives up and goes in", givesUp, "stale-takeover", locktest.Overlap, []string{"false-grant"}, "had not granted"},
 		{"a deadline with a fraction", inSeconds, "slow-release", "", nil, ""},
 		{"a lease of its own", ownLease, "slow-work", locktest.LostUpdate, []string{"lease-too-short"}, "works for 4.5s"},
 		{"a reaper of orphans", reapsOrphans, "slow-work", locktest.ForeignDelete, []string{"removed-by-waiter"}, "B removed A's lock"},

@@ -154,7 +154,9 @@ func (a *Analysis) whyTogether(first, second *hold) []Reason {
 		if first.changed {
 			return nil // it locks by taking something away, or in some other way
 		}
-		return []Reason{first.entered.reason(NoLock, first.worker, second.worker)}
+		if a.keys.owner() == history.Nobody { // or a Lock that never returned has
+			return []Reason{first.entered.reason(NoLock, first.worker, second.worker)}
+		}
 	}
 	if reasons := append(first.losses(second.entered.index), second.losses(second.entered.index)...); len(reasons) > 0 {
 		return reasons
@@ -179,6 +181,6 @@ func (a *Analysis) whyTogether(first, second *hold) []Reason {
 func (a *Analysis) ranksFirst(ours, theirs *entry) bool {
 	written := func(e *entry) time.Duration { return e.deadline + a.workers[e.hold.worker].skew }
 	h := ours.hold
-	return ours.key == theirs.key && ours.key.Type == "zset" && h.stamped && ours.deadline != 0 && written(ours) <= written(theirs) &&
+	return ours.key == theirs.key && ours.items[0].Field != "" && h.stamped && ours.deadline != 0 && written(ours) <= written(theirs) &&
 		(slices.Contains(ours.made.Reads, ours.key.Name) || h.asked.index > ours.made.index && h.asked.Reads != nil)
 }

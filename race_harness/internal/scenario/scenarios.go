@@ -65,7 +65,7 @@ func clockSkew(d *driver) {
 	d.holdNothing()
 }
 
-// slowWork draws the first holder's work out, once its lock has run out, for as
+// slowWork holds the first holder's write back, once its lock has run out, for as
 // long as a waiter sleeps: whether that one wakes in time is only luck.
 func slowWork(d *driver) {
 	d.launch(d.Workers)
@@ -76,6 +76,10 @@ func slowWork(d *driver) {
 	if expiry, ok := d.until(d.TTL(), anyExpiry); ok {
 		d.holdWrite(holder)
 		for came, asleep := false, true; !came && asleep && !d.Over(); {
+			if i := slices.IndexFunc(d.Held(), d.holding); i >= 0 && !d.State(holder).Delayed {
+				d.Slow(d.Held()[i])
+				defer d.Resume(holder)
+			}
 			asleep = d.Asleep(expiry.At)
 			_, came = d.until(d.Lease/10, other(holder, history.Read))
 		}
