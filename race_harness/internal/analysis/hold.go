@@ -77,7 +77,7 @@ func (a *Analysis) noteRequest(h *hold) {
 		return
 	}
 	h.sent, a.keys.servers = true, a.keys.servers|1<<s.Server
-	if !h.sentTime && slices.ContainsFunc(s.Command, func(arg string) bool { return history.Stamps(arg, a.Start) != nil }) {
+	if !h.stamped && slices.ContainsFunc(s.Command, func(arg string) bool { return history.Stamps(arg, a.Start) != nil }) {
 		h.stamped, h.sentTime = true, a.workers[h.worker].skew != 0
 	}
 	// A write that is over at once leaves no key to know the lock by.
