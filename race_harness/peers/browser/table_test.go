@@ -78,7 +78,7 @@ func TestTheKeyboardAloneIsEnough(t *testing.T) {
 		b.Do(chromedp.Focus(chromedp.CSS("#lock")))
 		b.Press(kb.ArrowDown)
 		b.isAt("lock=v3&scenario=crash")
-		b.Press("w") // the menu has the focus still
+		b.Press(kb.Tab, kb.Tab, kb.Tab, "w") // a menu keeps its letters, so leave the three of them
 		b.isAt("lock=v3&scenario=crash&view=whole")
 		b.Press("r", "n", "w", "p")
 		b.isAt("lock=v3&scenario=crash&predict=1")
