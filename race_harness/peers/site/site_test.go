@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"html"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -142,8 +144,11 @@ func TestEveryPageOfTheDocsIsThere(t *testing.T) {
 // follow clicks a link, and waits for the page that it leads to.
 func follow(b *tab.Tab, selector string) {
 	b.T.Helper()
-	_, err := chromedp.RunResponse(b.Ctx, chromedp.Click(chromedp.CSS(selector)))
-	require.NoError(b.T, err)
+	from := b.Text("h1")
+	ctx, cancel := context.WithTimeout(b.Ctx, time.Minute)
+	defer cancel()
+	_, err := chromedp.RunResponse(ctx, chromedp.Click(chromedp.CSS(selector)))
+	require.NoError(b.T, err, "following %s from %s", selector, from)
 	b.Settle()
 }
 
@@ -165,6 +170,7 @@ func TestNextLeadsThroughTheCourseOnAPhone(t *testing.T) {
 	for i, title := range titles[:10] {
 		assert.True(t, strings.HasPrefix(title, fmt.Sprint(i, ". ")), title)
 	}
+	assert.Contains(t, titles, "Glossary", "Next leads to its page, and not to its dialog")
 	assert.Greater(t, races, 10)
 	assert.GreaterOrEqual(t, levels, len(solutions))
 }

@@ -17,7 +17,8 @@ function openLinksInDialog() {
   document.body.append(dialog);
   addEventListener("message", ({data}) => data === `close ${FRAME}` && dialog.close());
   addEventListener("pagehide", () => dialog.close());
-  for (const link of document.querySelectorAll(/** @type {"a"} */ ('a[href$="glossary.html"]'))) {
+  // Previous and Next lead to the page itself, from which the course goes on.
+  for (const link of document.querySelectorAll(/** @type {"a"} */ ('a[href$="glossary.html"]:not([rel])'))) {
     link.onclick = (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
