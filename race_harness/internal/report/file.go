@@ -21,6 +21,11 @@ func CheckPath(path string) error {
 			return fmt.Errorf("%s is not an HTML file, and would be replaced: name another file, or delete this one", path)
 		}
 	}
+	return CheckWritable(path)
+}
+
+// CheckWritable is CheckPath for a file of any kind.
+func CheckWritable(path string) error {
 	return writeBeside(path, nil, func(string, string) error { return nil })
 }
 

@@ -24,7 +24,7 @@ func MakeFolder(dir string) error {
 		return fmt.Errorf("cannot make the folder %s: %w", dir, errors.Unwrap(err))
 	}
 	var cause *fs.PathError
-	if errors.As(report.CheckPath(filepath.Join(dir, manifest)), &cause) {
+	if errors.As(report.CheckWritable(filepath.Join(dir, manifest)), &cause) {
 		return fmt.Errorf("cannot write into the folder %s: %w", dir, cause.Err)
 	}
 	return nil

@@ -116,10 +116,14 @@ func TestAFolderThatCannotBeWrittenIsNamed(t *testing.T) {
 	writeMine(t, dir, "file")
 	assert.ErrorContains(t, MakeFolder(filepath.Join(dir, "file", "site")), "cannot make the folder "+filepath.Join(dir, "file", "site"))
 
-	readOnly := filepath.Join(dir, "read-only")
-	require.NoError(t, os.Mkdir(readOnly, 0o555))
-	if os.WriteFile(filepath.Join(readOnly, "probe"), nil, 0o644) == nil {
-		t.Skip("this user may write anywhere")
+	empty, built := t.TempDir(), t.TempDir()
+	require.NoError(t, Files{"index.html": nil}.Save(built))
+	for _, readOnly := range []string{empty, built} {
+		require.NoError(t, os.Chmod(readOnly, 0o555))
+		t.Cleanup(func() { assert.NoError(t, os.Chmod(readOnly, 0o755)) })
+		if os.WriteFile(filepath.Join(readOnly, "probe"), nil, 0o644) == nil {
+			t.Skip("this user may write anywhere")
+		}
+		assert.EqualError(t, MakeFolder(readOnly), "cannot write into the folder "+readOnly+": permission denied")
 	}
-	assert.EqualError(t, MakeFolder(readOnly), "cannot write into the folder "+readOnly+": permission denied")
 }
