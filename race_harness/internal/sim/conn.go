@@ -29,6 +29,7 @@ type conn struct {
 	ctx      context.Context // its end ends a Read
 	err      error
 	changed  chan struct{}
+	timer    *time.Timer // for Read's deadline
 
 	// The gate's side.
 	session       store.Session
@@ -81,7 +82,8 @@ func (c *conn) Read(b []byte) (int, error) {
 			return 0, ctx.Err()
 		case deadline.IsZero():
 		case time.Now().Before(deadline):
-			timeout = time.After(time.Until(deadline))
+			c.timer.Reset(time.Until(deadline))
+			timeout = c.timer.C
 		default:
 			return 0, os.ErrDeadlineExceeded
 		}

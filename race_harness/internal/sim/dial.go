@@ -37,7 +37,7 @@ func (w *worker) dial(to *server, kind history.Kind) (*conn, error) {
 	if w.conns.open == nil {
 		w.conns.open = map[*conn]bool{}
 	}
-	c := &conn{worker: w, server: to, kind: kind, ctx: context.Background(), changed: make(chan struct{}, 1)}
+	c := &conn{worker: w, server: to, kind: kind, ctx: context.Background(), changed: make(chan struct{}, 1), timer: time.NewTimer(Never)}
 	w.conns.open[c] = true
 	return c, nil
 }

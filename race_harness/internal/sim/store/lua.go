@@ -95,6 +95,7 @@ func (in *interpreter) eval(args []string, resp3 bool, call func([]string) []byt
 		if script, err = in.vm.Load(strings.NewReader(code), "user_script"); err != nil {
 			return resp.AppendLine(nil, '-', "ERR Error compiling script: "+oneLine.Replace(err.Error())), nil
 		}
+		script.Proto.IsVarArg &^= lua.VarArgNeedsArg // in Lua itself a script has no table arg, which is slow to make
 		in.compiled[source] = script
 	}
 	in.vm.G.Global.RawSetString("KEYS", in.list(values[:keys]))

@@ -1,5 +1,0 @@
-//go:build sweep
-
-package manual_test
-
-func init() { smaller = nil }
