@@ -1,6 +1,6 @@
 // Package manual keeps the README and the pages under docs/ true. It has only
-// tests. They fail when a generated block is stale, when a command that a page
-// shows does not run, or when a link is dead. To write the blocks again:
+// tests. They fail when a generated block is stale, when a link is dead or, with
+// -tags sweep, when a command that a page shows does not run. To write the blocks again:
 //
 //	go test ./race_harness/internal/manual -update
 //
