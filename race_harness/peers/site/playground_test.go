@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -252,14 +253,13 @@ func TestEachLessonInThePlayground(t *testing.T) {
 	if !*timed {
 		t.Skip("it takes a minute: give -timed")
 	}
-	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=blank")
-	runScript(b) // the engine has loaded while the reader read
-	for lesson, hasBug := range map[string]bool{"v1": true, "v2": true, "v3": true, "v4": false, "v5": false} {
-		choose(b, lesson)
+	for _, lesson := range []string{"v1", "v2", "v3", "v4", "v5"} {
+		b := tab.Open(t, tab.Projector, host(t), "playground.html#start="+lesson)
+		time.Sleep(5 * time.Second) // the engine loads while the reader reads
 		tab.Eval[bool](b, `window.firstBug = 0, window.pressed = performance.now(), document.querySelector(".run").click(),
 			new MutationObserver(() => { firstBug ||= performance.now() - pressed; }).observe(document.querySelector(".bugs"), {childList: true}), true`)
 		said := awaitRun(b)
 		t.Logf("%s: first bug after %.0f ms, all after %.0f ms", lesson, tab.Eval[float64](b, "firstBug"), tab.Eval[float64](b, "performance.now() - pressed"))
-		assert.Equal(t, !hasBug, strings.Contains(said, "No bug found"), "%s: %s", lesson, said)
+		assert.Equal(t, lesson >= "v4", strings.Contains(said, "No bug found"), "%s: %s", lesson, said)
 	}
 }

@@ -34,6 +34,25 @@ async function startWorker() {
 }
 
 /**
+ * A browser compiles each function of the engine when it is first called. A small
+ * race of a lock in Starlark has that done while the reader is still reading.
+ * @param {Worker} worker
+ * @returns {Promise<Worker>}
+ */
+function runOneRace(worker) {
+  /** @type {Request} */
+  const request = {race: {lock: "heartbeat", scenario: "pause", workers: 2, increments: 1, lease: 1000, work: 100}};
+  return new Promise((resolve, reject) => {
+    worker.onmessage = () => resolve(worker);
+    worker.onerror = (event) => {
+      worker.terminate();
+      reject(new Error(event.message));
+    };
+    worker.postMessage(JSON.stringify(request));
+  });
+}
+
+/**
  * Returns an engine with a thread of its own, which starts at the first request.
  * It takes one request at a time.
  */
@@ -73,7 +92,7 @@ export function createEngine() {
 
   /** Starts the thread before it is needed. If that fails, the first request tries again, and says why. */
   function warmUp() {
-    (started ??= startWorker()).catch(stop);
+    (started ??= startWorker().then(runOneRace)).catch(stop);
   }
 
   return {ask, stop, warmUp};

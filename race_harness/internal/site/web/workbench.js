@@ -58,7 +58,10 @@ export function createWorkbench({run, onInput, onAbort, threads = 1, tools = []}
   /** Ends the run that is under way, if there is one. */
   function abort() {
     if (!current) return;
-    for (const engine of current) engine.stop();
+    for (const engine of current) {
+      engine.stop();
+      engine.warmUp();
+    }
     setCurrent(undefined);
     onAbort?.();
   }
