@@ -67,7 +67,7 @@ func (a *Analysis) apply(change history.Change) {
 // only the TTL.
 func (a *Analysis) write(k *key, added []history.Item) {
 	s := &a.step
-	h, forAnother := a.workers[s.Worker].hold, false
+	h, forAnother := a.sender(), false
 	token, maker := firstToken(added)
 	if maker != history.Nobody && maker != s.Worker && (!s.Command.Has(token) || s.Phase == history.Unlocking && !h.hasToken(token)) {
 		h, forAnother = a.workers[maker].hold, true

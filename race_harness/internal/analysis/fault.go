@@ -43,6 +43,7 @@ func (a *Analysis) strike(w *worker) {
 		w.pause = pause{from: a.now(), hung: state.Hung}
 	}
 	if state.HeldUp() && s.Before.Owner == s.Worker {
+		a.verdict.HeldUpOwner = true
 		if a.fault.from = s.Before.Expires; s.Before.Deadline != 0 {
 			a.fault.from = s.Before.Deadline
 		}

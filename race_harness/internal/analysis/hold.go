@@ -55,6 +55,10 @@ func (h *hold) hasToken(token string) bool {
 	return token != "" && slices.ContainsFunc(h.entries, func(e *entry) bool { return e.token == token })
 }
 
+func (h *hold) isNamedBy(command history.Command) bool {
+	return slices.ContainsFunc(h.entries, func(e *entry) bool { return e.token != "" && command.Has(e.token) })
+}
+
 func (h *hold) alive() []*entry {
 	return slices.DeleteFunc(slices.Clone(h.entries), func(e *entry) bool { return e.ended })
 }
@@ -176,6 +180,16 @@ func (a *Analysis) checkReleased() {
 func (a *Analysis) missedRelease(h *hold) bool {
 	return h.unlocked != nil && h.entered != nil && !h.released && a.workers[h.worker].disturbed < h.called.index && a.hasLock(h) &&
 		!slices.ContainsFunc(h.entries, func(e *entry) bool { return e.explicit && e.deadline <= h.unlocked.At })
+}
+
+// sender returns the hold that the step's command belongs to. A renewal may
+// arrive after its worker has unlocked, and called Lock again.
+func (a *Analysis) sender() *hold {
+	s, w := &a.step, &a.workers[a.step.Worker]
+	if s.Phase == history.Holding && (w.hold.entered == nil || w.previous.isNamedBy(s.Command) && !w.hold.isNamedBy(s.Command)) {
+		return w.previous
+	}
+	return w.hold
 }
 
 // releaser returns the hold that the step's command is to release, if it is. An

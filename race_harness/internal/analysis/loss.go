@@ -13,13 +13,16 @@ import (
 // something else there, or not. The step may have ended its own worker's too.
 func (a *Analysis) displace(e *entry, replaced, withOwn bool) {
 	s, h := &a.step, e.hold
+	contends := replaced && e.token == "" && s.Phase == history.Locking
 	switch mine := s.Worker == h.worker; {
 	case s.Kind == history.Forgot:
 		e.end(a.now().reason(LockForgotten, h.worker, history.Nobody))
-	case h.left && (mine || withOwn || s.Kind == history.Expired || e.lapsed(s)), mine && h != a.workers[h.worker].hold:
+	case h.left && (mine || withOwn && !contends || s.Kind == history.Expired || e.lapsed(s)), mine && h != a.workers[h.worker].hold:
 		e.end()
 	case s.Kind == history.Expired:
 		e.end(a.whyLapsed(e, s.At))
+	case mine && replaced && a.sender() != h:
+		e.end(a.whyChanged(a.sender(), e, UncheckedRenewal, SplitRenewal).as(NextHold))
 	case mine && replaced: // it renews with a new value
 	case mine && h.entered == nil: // it gives back what an attempt had won
 		e.end()
@@ -30,7 +33,7 @@ func (a *Analysis) displace(e *entry, replaced, withOwn bool) {
 		e.end(a.now().reason(RemovedByWaiter, h.worker, h.worker).as(OwnLock))
 	case e.lapsed(s): // a lapsed lock is nobody's
 		e.end(a.whyLapsed(e, e.deadline))
-	case replaced && e.token == "" && s.Phase == history.Locking:
+	case contends:
 		// With no token to go by, the contender may yet find that it came second,
 		// as in v1. The entry ends only if that worker gets in: see enter.
 	default:
@@ -64,7 +67,7 @@ func (a *Analysis) whyLapsed(e *entry, end time.Duration) Reason {
 // whyRemoved explains a command that took another worker's live entry out of
 // Redis. The reasons begin with those for which its sender had lost its own lock.
 func (a *Analysis) whyRemoved(e *entry, replaced bool) []Reason {
-	s, h, releaser := &a.step, a.workers[a.step.Worker].hold, a.releaser()
+	s, h, releaser := &a.step, a.sender(), a.releaser()
 	token, _ := firstToken(e.key.Items)
 	switch {
 	case replaced && s.Phase == history.Locking:

@@ -37,7 +37,7 @@ const (
 
 // followCommand takes in a command of the lock's, once its changes are applied.
 func (a *Analysis) followCommand(lock *key) {
-	s, h := &a.step, a.workers[a.step.Worker].hold
+	s, h := &a.step, a.sender()
 	s.Role = a.roleOn(lock)
 	a.noteRequest(h)
 	switch {

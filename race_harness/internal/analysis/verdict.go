@@ -82,6 +82,7 @@ type Verdict struct {
 	Bugs       []Bug     // one for each of the Causes that is a bug
 	Duplicates []Duplicate
 
+	HeldUpOwner bool // a fault held up the lock's owner, which counts only once its lease has run out
 	Contended   bool // another worker came to the lock while a fault lasted
 	StruckOwner bool // a fault struck a worker that had the lock
 

@@ -123,9 +123,12 @@ func (r Race) head(o Outcome, v view.Race) view.Race {
 	v.Totals = fmt.Sprintf("The full race, %s, had %s.", view.Size(r.Workers, r.Increments), o.Cell().Summary)
 	if !o.Tried {
 		v.Title = fmt.Sprintf("%s in %s: not tried", r.Lock.Name, r.Scenario.Name)
-		if o.Verdict.Faults == 0 {
+		switch {
+		case o.Verdict.Faults == 0:
 			v.Totals += " No fault was injected: the scenario found nothing to strike."
-		} else {
+		case o.Verdict.HeldUpOwner:
+			v.Totals += " The holder was held up, but meanwhile no other worker found that its lease had run out."
+		default:
 			v.Totals += " The fault was injected, but no other worker came to the lock while it lasted."
 		}
 		v.Conclusion = strings.TrimPrefix(v.Conclusion, view.AllWell)

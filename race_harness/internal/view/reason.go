@@ -40,6 +40,8 @@ var reasons = map[form]string{
 	{analysis.ReleaseMisses, analysis.NothingSent}:  "{by}'s Unlock sent nothing to Redis",
 	{analysis.UncheckedRenewal, 0}:                  "{by}'s renewal changed {holder}'s lock without checking whose it was",
 	{analysis.UncheckedRenewal, analysis.InLock}:    "each of {by}'s tries extended {holder}'s lock",
+	{analysis.UncheckedRenewal, analysis.NextHold}:  "a late renewal of one of {by}'s holds overwrote its next, without a check",
+	{analysis.SplitRenewal, analysis.NextHold}:      "{by} locked again between its check and its renewal, which overwrote that new lock",
 	{analysis.SplitRenewal, 0}:                      "the lock changed hands between {by}'s check and its renewal, so {by} changed {holder}'s",
 	{analysis.LeaseTooLong, 0}:                      "{holder} never frees its lock, and the key's TTL is {span}, which is over 100 leases",
 	{analysis.LeaseTooShort, 0}:                     "{holder}'s lease ran out while it was still working",

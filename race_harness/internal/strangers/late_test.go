@@ -1,0 +1,91 @@
+package strangers_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/lockrace/lockrace/race_harness/internal/race"
+	"github.com/lockrace/lockrace/race_harness/internal/scenario"
+	"github.com/lockrace/lockrace/race_harness/internal/search"
+	"github.com/lockrace/lockrace/race_harness/internal/sim"
+	"github.com/lockrace/lockrace/race_harness/internal/starlock"
+)
+
+// These tests are about commands that arrive while a hold ends.
+
+func scripted(t *testing.T, script string) sim.Lock {
+	lock, err := starlock.Compile("lock.star", script)
+	require.NoError(t, err)
+	return lock
+}
+
+func tell(t *testing.T, lock sim.Lock, scenarioName string) (causes []string, words string) {
+	against, err := scenario.Find(scenarioName)
+	require.NoError(t, err)
+	o, story, err := race.Standard().Race(lock, against).Tell(t.Context(), sim.Simulated(t))
+	require.NoError(t, err)
+	return o.Verdict.CauseNames(), story.Totals + " " + story.Conclusion
+}
+
+// bugsWithNoFault searches with workers that come back for the lock.
+func bugsWithNoFault(t *testing.T, lock sim.Lock) (bugs []string) {
+	s := search.Search{Bounds: search.DefaultBounds(), Config: sim.Config{Lock: lock}}.Deeper()[0]
+	result, err := s.Run(t.Context(), sim.Simulated(t))
+	require.NoError(t, err)
+	for _, f := range result.Bugs {
+		bugs = append(bugs, string(f.Bug))
+	}
+	return bugs
+}
+
+func TestAWaiterThatCountsUpDoesNotBecomeTheOwner(t *testing.T) {
+	lock := scripted(t, `
+def lock(me):
+    while redis("INCR", KEY) != 1:
+        sleep(100)
+    redis("PEXPIRE", KEY, LEASE_MS)
+
+def unlock(me):
+    redis("DEL", KEY)`)
+	causes, _ := tell(t, lock, "clock-skew")
+	assert.Empty(t, causes)
+	assert.Empty(t, bugsWithNoFault(t, lock))
+	causes, _ = tell(t, lock, "slow-release")
+	assert.Contains(t, causes, "unchecked-release")
+}
+
+func renewing(renewal string) string {
+	return `
+def lock(me):
+    me.token = random_token()
+    while not redis("SET", KEY, me.token, "NX", "PX", LEASE_MS):
+        sleep(100)
+    me.watchdog = every(300, lambda: ` + renewal + `)
+
+def unlock(me):
+    me.watchdog.stop()
+    redis("EVAL", "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])", 1, KEY, me.token)`
+}
+
+func TestARenewalThatArrivesAfterUnlockIsStillARenewal(t *testing.T) {
+	unchecked := scripted(t, renewing(`redis("SET", KEY, me.token, "XX", "PX", LEASE_MS)`))
+	assert.Equal(t, []string{"unchecked-renewal"}, bugsWithNoFault(t, unchecked))
+
+	split := scripted(t, renewing(`redis("GET", KEY) == me.token and redis("SET", KEY, me.token, "PX", LEASE_MS)`))
+	causes, words := tell(t, split, "slow-work")
+	assert.Equal(t, []string{"split-renewal"}, causes)
+	assert.Contains(t, words, "locked again between its check and its renewal")
+}
+
+func TestAPauseThatTheLockOutlastsSaysWhyItWasNotTried(t *testing.T) {
+	_, words := tell(t, scripted(t, `
+def lock(me):
+    while not redis("SET", KEY, 1, "NX", "EX", LEASE_MS):
+        sleep(100)
+
+def unlock(me):
+    redis("DEL", KEY)`), "pause")
+	assert.Contains(t, words, "not tried. The holder was held up, but meanwhile no other worker found that its lease had run out.")
+}
