@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
+	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -158,6 +159,10 @@ func (c Case) Cure(f analysis.Failure) (Cure, bool) {
 		if own.lock == lessons[v1].lock {
 			cure.Chapter = lessons[v1].chapter
 		}
+	case r.Form == analysis.TTLRemoved && r.Event.Phase == history.Holding:
+		words, cure = "{command} takes the key's TTL away; a renewal must set the TTL again", Cure{Lock: lessons[v5].lock, Chapter: lessons[v5].chapter}
+	case r.Form == analysis.AfterUnlock: // v5's Unlock does that
+		cure.Lock = lessons[v5].lock
 	case r.Form == analysis.Minority || r.Form == analysis.NoLonger:
 		cure.Lock, cure.Chapter = "", "docs/09-failover-redlock.md"
 	case r.Cause == analysis.LeaseTooShort && r.Form == analysis.Usual && c.Verdict.Renewed:

@@ -2,18 +2,18 @@ package strangers_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/lockrace/lockrace/race_harness/internal/race"
 	"github.com/lockrace/lockrace/race_harness/internal/scenario"
+	"github.com/lockrace/lockrace/race_harness/internal/schedule"
 	"github.com/lockrace/lockrace/race_harness/internal/search"
 	"github.com/lockrace/lockrace/race_harness/internal/sim"
 	"github.com/lockrace/lockrace/race_harness/internal/starlock"
 )
-
-// These tests are about commands that arrive while a hold ends.
 
 func scripted(t *testing.T, script string) sim.Lock {
 	lock, err := starlock.Compile("lock.star", script)
@@ -26,7 +26,7 @@ func tell(t *testing.T, lock sim.Lock, scenarioName string) (causes []string, wo
 	require.NoError(t, err)
 	o, story, err := race.Standard().Race(lock, against).Tell(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
-	return o.Verdict.CauseNames(), story.Totals + " " + story.Conclusion
+	return o.Verdict.CauseNames(), story.Totals + " " + story.Conclusion + " " + story.Cure
 }
 
 // bugsWithNoFault searches with workers that come back for the lock.
@@ -77,6 +77,31 @@ func TestARenewalThatArrivesAfterUnlockIsStillARenewal(t *testing.T) {
 	causes, words := tell(t, split, "slow-work")
 	assert.Equal(t, []string{"split-renewal"}, causes)
 	assert.Contains(t, words, "locked again between its check and its renewal")
+}
+
+func TestARenewalThatRemovesTheTTLIsNotTakenForAWaitersWrite(t *testing.T) {
+	lock := scripted(t, renewing(`redis("EVAL", "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('SET', KEYS[1], ARGV[1])", 1, KEY, me.token)`))
+	causes, words := tell(t, lock, "crash")
+	assert.Equal(t, []string{"no-expiry"}, causes)
+	assert.Contains(t, words, "a renewal must set the TTL again. See v5,")
+}
+
+func TestAWatchdogThatOutlivesUnlockIsShownV5(t *testing.T) {
+	lock := scripted(t, `
+def lock(me):
+    token = random_token()
+    while not redis("SET", KEY, token, "NX", "PX", LEASE_MS):
+        sleep(100)
+    me.token = token
+    every(300, lambda: redis("EVAL", "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('PEXPIRE', KEYS[1], 1000)", 1, KEY, token))
+
+def unlock(me):
+    redis("EVAL", "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('DEL', KEYS[1])", 1, KEY, me.token)`)
+	bounds := search.Bounds{Workers: 1, Increments: 2, Lease: time.Second, Faults: 1, FaultKinds: []schedule.Kind{schedule.Lose}}
+	result, err := search.Search{Bounds: bounds, Config: sim.Config{Lock: lock}}.Run(t.Context(), sim.Simulated(t))
+	require.NoError(t, err)
+	require.Len(t, result.Bugs, 1)
+	assert.Contains(t, race.TellFinding(lock.Name, result.Bugs[0]).Story.Cure, "even when its release fails. See v5,")
 }
 
 func TestAPauseThatTheLockOutlastsSaysWhyItWasNotTried(t *testing.T) {
