@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -18,10 +17,7 @@ import (
 func back(b *tab.Tab) {
 	b.T.Helper()
 	before := tab.Eval[string](b, `setTimeout(() => history.back()), location.href`)
-	require.Eventually(b.T, func() bool {
-		now, err := chromedp.Run(b.Ctx, chromedp.Evaluate[string](`location.href`))
-		return err == nil && now != before
-	}, time.Minute, 10*time.Millisecond)
+	b.Await("location.href !== %q", before)
 	b.Settle()
 }
 

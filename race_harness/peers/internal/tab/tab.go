@@ -129,13 +129,19 @@ func Eval[T any](b *Tab, format string, args ...any) T {
 	return value
 }
 
-// Await waits for a script to be true.
+// Await waits for a script to be true, for half a minute. It asks anew each time,
+// since one page may replace another meanwhile.
 func (b *Tab) Await(format string, args ...any) {
 	b.T.Helper()
 	condition := fmt.Sprintf(format, args...)
-	_, err := chromedp.Run(b.Ctx, chromedp.Poll[bool](condition, chromedp.WithPollingInterval(5*time.Millisecond)))
-	if err != nil {
-		require.NoError(b.T, err, "waiting for %s at %s", condition, Eval[string](b, "location.href"))
+	for end := time.Now().Add(30 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		isTrue, err := chromedp.Run(b.Ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))
+		if isTrue {
+			return
+		}
+		if time.Now().After(end) {
+			b.T.Fatalf("waited in vain for %s at %s (error: %v)", condition, Eval[string](b, "location.href"), err)
+		}
 	}
 }
 
@@ -148,7 +154,9 @@ func (b *Tab) Settle() {
 // Reload loads the page again.
 func (b *Tab) Reload() {
 	b.T.Helper()
+	Eval[bool](b, "window.isOld = true")
 	b.Do(chromedp.Reload())
+	b.Await("!window.isOld") // a change of the address can pass for the end of the reload
 	b.Settle()
 }
 
