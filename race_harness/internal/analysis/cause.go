@@ -67,7 +67,7 @@ const (
 	OwnLock          // RemovedByWaiter: by the holder itself, before Unlock
 	InLock           // SharedToken, UncheckedRenewal, EndlessRenewal: by a worker that waits
 	InRenewal        // SharedToken
-	NextHold         // SharedToken, UncheckedRelease, SplitRelease: against its own worker's next hold
+	NextHold         // a late release or renewal: against its own worker's next hold
 	NoLonger         // FalseGrant: the lock had been granted, but was gone again
 	Minority         // FalseGrant: too few servers had granted it
 	NothingSent      // ReleaseMisses: Unlock sent no command
