@@ -41,7 +41,7 @@ func stepThrough(b *tab.Tab) [][]step {
 
 func TestAConclusionWaitsForTheStepThatEarnsIt(t *testing.T) {
 	const waiting = "What happens next? Step on to find out."
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "")
 	for page, earnedBy := range map[string][]string{
 		"02-set-ex-nx.html": {"lost update"}, // after the foreign delete
@@ -63,7 +63,7 @@ func TestAConclusionWaitsForTheStepThatEarnsIt(t *testing.T) {
 }
 
 func TestPageDownLeavesARaceAtItsEnd(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "00-lost-update.html")
+	b := tab.Open(t, tab.Projector, host(), "00-lost-update.html")
 	top := tab.Eval[float64](b, `document.querySelector(".live").scrollIntoView(), document.querySelector(".timelines").focus(), scrollY`)
 	for range b.Count("[data-step]") - 1 {
 		b.Press(kb.PageDown)
@@ -75,7 +75,7 @@ func TestPageDownLeavesARaceAtItsEnd(t *testing.T) {
 }
 
 func TestNoRowToComeIsFaint(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "02-set-ex-nx.html") // peers/browser measures the colours
+	b := tab.Open(t, tab.Projector, host(), "02-set-ex-nx.html") // peers/browser measures the colours
 	assert.Positive(t, b.Count(".ahead"))
 	assert.Zero(t, tab.Eval[int](b, `[...document.querySelectorAll(".ahead, .ahead :not(.lease)")].filter((e) => getComputedStyle(e).opacity < 1).length`))
 }
@@ -83,7 +83,7 @@ func TestNoRowToComeIsFaint(t *testing.T) {
 func TestTheMenuAndTheGlossaryKeepTheReadersPlace(t *testing.T) {
 	const glossary = `document.querySelector("iframe").contentDocument`
 	for _, screen := range []tab.Screen{tab.Phone, tab.OldProjector} {
-		b := tab.Open(t, screen, host(t), "03-token-owner.html")
+		b := tab.Open(t, screen, host(), "03-token-owner.html")
 		b.Click(".forward")
 		b.Await(`history.state !== null`)
 		const place = `Math.round(scrollY) + " " + document.querySelector(".count").innerText`
@@ -108,7 +108,7 @@ func TestTheMenuAndTheGlossaryKeepTheReadersPlace(t *testing.T) {
 
 func TestWhatIsCutOffSaysThatItScrolls(t *testing.T) {
 	const boxes = `[...document.querySelectorAll(".scroll, pre")].filter((e) => e.scrollWidth > e.clientWidth + 1 === %t && getComputedStyle(e, "::before").content.includes("Scroll") === %t).length`
-	b := tab.Open(t, tab.Phone, host(t), "07-harness.html")
+	b := tab.Open(t, tab.Phone, host(), "07-harness.html")
 	b.Await(boxes+" > 0", true, true)
 	assert.Zero(t, tab.Eval[int](b, boxes, true, false))
 	b.Resize(tab.Projector)
@@ -126,12 +126,12 @@ func TestEveryFolderOfSourceShowsCode(t *testing.T) {
 	assert.Contains(t, all["source/docs/exercises/solutions.html"], "3_release/lock.go")
 	assert.Contains(t, all["source/docs/examples/yourlock.html"], "redigo_test.go")
 
-	b := tab.Open(t, tab.Projector, host(t), "source/docs/examples/yourlock/redigo_test.go.html")
+	b := tab.Open(t, tab.Projector, host(), "source/docs/examples/yourlock/redigo_test.go.html")
 	assert.Contains(t, b.Text("pre .keyword"), "func")
 }
 
 func TestSlidersSayWhatTheyShow(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "04-lua-release.html")
+	b := tab.Open(t, tab.Projector, host(), "04-lua-release.html")
 	titles := tab.Eval[[]string](b, `[...document.querySelectorAll(".sliders figcaption")].map((e) => e.innerText)`)
 	require.Len(t, titles, 2)
 	assert.NotEqual(t, titles[0], titles[1])
@@ -148,7 +148,7 @@ func TestSlidersSayWhatTheyShow(t *testing.T) {
 }
 
 func TestTheCursorEntersEachFlawedCallSite(t *testing.T) {
-	races := stepThrough(tab.Open(t, tab.Projector, host(t), "10-using-the-lock.html"))
+	races := stepThrough(tab.Open(t, tab.Projector, host(), "10-using-the-lock.html"))
 	flawed := []string{"default_lease", "early_defer", "early_defer", "self_call", "two_keys", "late_commit", "goroutine", "early_read"}
 	require.Len(t, races, len(flawed))
 	for i, steps := range races {
@@ -164,7 +164,7 @@ func TestTheCursorEntersEachFlawedCallSite(t *testing.T) {
 }
 
 func TestTheFirstRaceUsesNoWordBeforeItIsExplained(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "00-lost-update.html")
+	b := tab.Open(t, tab.Projector, host(), "00-lost-update.html")
 	explained := tab.Eval[string](b, `[...document.querySelectorAll("main > :has(~ .live) strong")].map((e) => e.innerText).join()`)
 	b.Click(".last")
 	race := strings.ToLower(b.Text(".timelines, .why"))

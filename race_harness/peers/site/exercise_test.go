@@ -23,7 +23,7 @@ func exerciseScript(t *testing.T, folder string) string {
 }
 
 func TestEachExerciseFailsAsItStartsAndCanBeSolved(t *testing.T) {
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "exercise-1.html")
 	for _, e := range []struct{ label, folder, fails string }{
 		{"1", "1_atomic", "a crash"}, {"2", "2_owner", "a slow holder"}, {"3", "3_release", "a stall"},
@@ -58,7 +58,7 @@ func TestAChapterLeadsToItsExerciseWhichAReaderSolves(t *testing.T) {
 		assert.Regexp(t, fmt.Sprintf(`Now fix it</h2>\s*<p><a href="exercise-%d.html">`, n), string(page))
 	}
 
-	b := tab.Open(t, tab.Phone, host(t), "03-token-owner.html")
+	b := tab.Open(t, tab.Phone, host(), "03-token-owner.html")
 	follow(b, "#now-fix-it + p a")
 	assert.Contains(t, runScript(b), "deleted B's")
 	assert.Equal(t, `redis("DEL", KEY)`, tab.Eval[string](b, `document.querySelector(".shown .line.active code").textContent.trim()`))
@@ -90,7 +90,7 @@ func TestAChapterLeadsToItsExerciseWhichAReaderSolves(t *testing.T) {
 }
 
 func TestAnExerciseSaysWhatIsWrongWithAnAnswer(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "exercise-4.html")
+	b := tab.Open(t, tab.Projector, host(), "exercise-4.html")
 	solution := exerciseScript(t, "solutions/4_watchdog")
 	for _, c := range []struct{ old, new, want string }{
 		{"LEASE_MS / 3", "300", "Work the period out from the lease"},
@@ -106,7 +106,7 @@ func TestAnExerciseSaysWhatIsWrongWithAnAnswer(t *testing.T) {
 
 // The exercises have keys of their own, beside those that the release stored.
 func TestAnExerciseLeavesTheLevelsProgressAlone(t *testing.T) {
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "exercise-1.html")
 	tab.Eval[bool](b, `localStorage.setItem("lockrace-level-wrong-lock", "done") ?? true`)
 	paste(b, exerciseScript(t, "solutions/1_atomic"))

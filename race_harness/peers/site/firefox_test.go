@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheSiteWorksInFirefox(t *testing.T) {
-	f, base := startFirefox(t), host(t)
+	f, base := startFirefox(t), host()
 
 	f.open(base + "03-token-owner.html")
 	f.click(".live .next-failure")

@@ -132,7 +132,7 @@ func TestTheFenceGivesItsReasonAtOnceAndKeepsIt(t *testing.T) {
 
 // The keys and values are those of the first release.
 func TestSavedProgressIsShown(t *testing.T) {
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "levels/")
 	tab.Eval[bool](b, `Object.assign(localStorage, {"lockrace-level-wrong-lock": "done", "lockrace-level-failover": "shown"}), true`)
 	b.Reload()
@@ -166,7 +166,7 @@ func TestTheFirstLevelNeedsOnlyGetAndSet(t *testing.T) {
 }
 
 func TestFreePlayLeavesThePageAlone(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "levels/")
+	b := tab.Open(t, tab.Projector, host(), "levels/")
 	tab.Eval[bool](b, `window.stop = modules["level.js"].startFreePlay(Object.assign(document.querySelector(".cards"), {className: "game"}), {lock: "v2"}), true`)
 	b.Settle()
 	click(b, solutions["wrong-lock"])

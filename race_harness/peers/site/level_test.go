@@ -50,7 +50,7 @@ func openLevel(t *testing.T, name string) *tab.Tab {
 	if !strings.Contains(name, ".html") {
 		name += ".html"
 	}
-	return tab.Open(t, tab.Projector, host(t), "levels/"+name)
+	return tab.Open(t, tab.Projector, host(), "levels/"+name)
 }
 
 // changeHash runs a script that changes the address, and waits for the page to follow.
@@ -70,7 +70,7 @@ func onScreen(b *tab.Tab, selector string) bool {
 }
 
 func TestEveryLevelIsWonThroughThePage(t *testing.T) {
-	b := tab.Open(t, tab.Phone, host(t), "levels/")
+	b := tab.Open(t, tab.Phone, host(), "levels/")
 	follow(b, ".card")
 	for _, l := range levels.All {
 		require.Equal(t, l.Title, b.Text("h1"))
@@ -117,7 +117,7 @@ func TestAGameIsALink(t *testing.T) {
 	b.Click(".undo")
 	assert.Equal(t, board, b.Text(".board"))
 
-	base := host(t)
+	base := host()
 	friend := tab.Open(t, tab.Projector, base, "levels/wrong-lock.html#game=a,a,a,stall-a,wait")
 	assert.Equal(t, board, friend.Text(".board"))
 	for link, want := range map[string]string{"a,<b>x</b>": `Move 2 of this link, "<b>x</b>"`, "a,a,a,wait,b,a": "This game wins"} {
@@ -176,7 +176,7 @@ func TestAMoveDoesNotWaitForASearch(t *testing.T) {
 // The times are logged and not asserted, since they depend on the machine's load.
 func TestTimeOfAMove(t *testing.T) {
 	var times []float64
-	base := host(t)
+	base := host()
 	for _, l := range levels.All {
 		t.Run(l.Name, func(t *testing.T) {
 			b := tab.Open(t, tab.Projector, base, "levels/"+l.Name+".html")

@@ -3,6 +3,7 @@ package site
 import (
 	"encoding/json"
 	"flag"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -40,13 +41,20 @@ func paste(b *tab.Tab, text string) {
 	tab.Eval[bool](b, `Object.assign(document.querySelector("textarea"), {value: %s}).dispatchEvent(new Event("input"))`, quoted)
 }
 
+// choose opens a script that is not the open one.
 func choose(b *tab.Tab, name string) {
-	tab.Eval[bool](b, `new Promise((done) => {
-		addEventListener("hashchange", () => done(true));
-		const select = document.querySelector(".chooser select");
+	b.T.Helper()
+	require.NotEqual(b.T, name, tab.Eval[string](b, `document.querySelector(".chooser select").selectedOptions[0].text`))
+	changeHash(b, fmt.Sprintf(`const select = document.querySelector(".chooser select");
 		[...select.options].find((option) => option.text === %q).selected = true;
-		select.dispatchEvent(new Event("change"));
-	})`, name)
+		select.dispatchEvent(new Event("change"));`, name))
+}
+
+// awaitSaved waits until a tab can read a text that another has saved. Each tab has
+// a copy of localStorage, which a write reaches later, though sooner than a person does.
+func awaitSaved(b *tab.Tab, text string) {
+	b.T.Helper()
+	b.Await(`[...modules["drafts.js"].drafts().values()].includes(%q)`, text)
 }
 
 // awaitLong waits for longer than Await does, since a search on a loaded machine is slow.
@@ -104,7 +112,7 @@ func TestAReaderTypesV3AndRepairsIt(t *testing.T) {
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			b := tab.Open(t, c.screen, host(t), "playground.html#start=blank")
+			b := tab.Open(t, c.screen, host(), "playground.html#start=blank")
 			c.press(b, "textarea")
 			typeIn(b, typedV3)
 			c.press(b, ".workbench .run")
@@ -132,7 +140,7 @@ func TestAReaderTypesV3AndRepairsIt(t *testing.T) {
 }
 
 func TestTabIndentsButDoesNotTrap(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "playground.html#start=v2")
+	b := tab.Open(t, tab.Projector, host(), "playground.html#start=v2")
 	before := scriptIn(b)
 	tabTo(b, "textarea")
 	tabTo(b, ".run")
@@ -147,7 +155,7 @@ func TestTabIndentsButDoesNotTrap(t *testing.T) {
 }
 
 func TestWhatWasTypedIsNeverLost(t *testing.T) {
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "playground.html")
 	v3 := scriptIn(b)
 	paste(b, "# first é")
@@ -165,26 +173,26 @@ func TestWhatWasTypedIsNeverLost(t *testing.T) {
 	assert.Equal(t, "# first é", scriptIn(other))
 	assert.Contains(t, other.Text(".message"), "came with the link")
 	assert.Zero(t, other.Count(".results, .workbench[aria-busy]"), "it must not run")
+	awaitSaved(other, "# second")
 	paste(other, "# third")
 	choose(other, "my v3 (2)")
 	paste(other, "# second, in one tab")
+	awaitSaved(b, "# second, in one tab")
 	paste(b, "# second, in the other")
 
 	b.Reload()
-	for name, want := range map[string]string{
-		"my v3": "# first é", "my lock": "# third", "my v3 (2)": "# second, in one tab",
+	for _, saved := range []struct{ name, text string }{
+		{"my v3", "# first é"}, {"my lock", "# third"}, {"my v3 (2)", "# second, in one tab"}, {"my v3 (3)", "# second, in the other"},
 	} {
-		choose(b, name)
-		assert.Equal(t, want, scriptIn(b))
+		choose(b, saved.name)
+		assert.Equal(t, saved.text, scriptIn(b))
 	}
-	choose(b, "my v3 (3)")
-	assert.Equal(t, "# second, in the other", scriptIn(b))
 
 	assert.Contains(t, tab.Open(t, tab.Projector, base, "playground.html#link=%25").Text(".message"), "holds no script")
 }
 
 func TestBadScriptsEndWithAMessage(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "playground.html")
+	b := tab.Open(t, tab.Projector, host(), "playground.html")
 	const markup = "<img src=x onerror=alert(1)>"
 	locking := func(line string) string { return "def lock(me):\n    " + line + "\ndef unlock(me):\n    pass" }
 	for script, want := range map[string]string{
@@ -209,7 +217,7 @@ func TestBadScriptsEndWithAMessage(t *testing.T) {
 }
 
 func TestStopEndsARunAndKeepsTheText(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "playground.html")
+	b := tab.Open(t, tab.Projector, host(), "playground.html")
 	const slow = "def lock(me):\n    while True:\n        redis('INCR', 'n')\n        for i in range(20000): pass\ndef unlock(me):\n    pass"
 	paste(b, slow)
 	b.Click(".workbench .run")
@@ -229,7 +237,7 @@ func TestAWhatIfOpensInThePlaygroundFromADisk(t *testing.T) {
 }
 
 func TestAReaderSchedulesTheirOwnLock(t *testing.T) {
-	b := tab.Open(t, tab.Phone, host(t), "playground.html#start=v2")
+	b := tab.Open(t, tab.Phone, host(), "playground.html#start=v2")
 	paste(b, strings.Replace(scriptIn(b), `KEY, 1,`, `KEY, "mine",`, 1))
 	address := tab.Eval[string](b, "location.href")
 	b.Click(".by-hand")
@@ -254,7 +262,7 @@ func TestEachLessonInThePlayground(t *testing.T) {
 		t.Skip("it takes a minute: give -timed")
 	}
 	for _, lesson := range []string{"v1", "v2", "v3", "v4", "v5"} {
-		b := tab.Open(t, tab.Projector, host(t), "playground.html#start="+lesson)
+		b := tab.Open(t, tab.Projector, host(), "playground.html#start="+lesson)
 		time.Sleep(5 * time.Second) // the engine loads while the reader reads
 		tab.Eval[bool](b, `window.firstBug = 0, window.pressed = performance.now(), document.querySelector(".run").click(),
 			new MutationObserver(() => { firstBug ||= performance.now() - pressed; }).observe(document.querySelector(".bugs"), {childList: true}), true`)

@@ -42,7 +42,7 @@ const clickThrough = `(() => {
 })()`
 
 func TestBothWorkshopsCanBePresented(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "workshop.html")
+	b := tab.Open(t, tab.Projector, host(), "workshop.html")
 	views := tab.Eval[[]string](b, `[...document.querySelectorAll("a.present")].map((a) => a.href)`)
 	require.Len(t, views, 2)
 	for _, view := range views {
@@ -69,7 +69,7 @@ func TestBothWorkshopsCanBePresented(t *testing.T) {
 }
 
 func TestARaceShowsNoStepBeforeTheClickerAsksForIt(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "present-90.html")
+	b := tab.Open(t, tab.Projector, host(), "present-90.html")
 	for !strings.Contains(b.Text(".question"), "What else goes wrong?") {
 		b.Press(kb.PageDown)
 	}
@@ -91,7 +91,7 @@ func TestARaceShowsNoStepBeforeTheClickerAsksForIt(t *testing.T) {
 }
 
 func TestThePresenterKeepsThePlaceAndTheClicker(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "present-45.html#screen=3")
+	b := tab.Open(t, tab.Projector, host(), "present-45.html#screen=3")
 	follow(b, ".screen:not([hidden]) .card")
 	back(b)
 	assert.Regexp(t, `^3/`, b.Text("footer .count"))

@@ -62,17 +62,16 @@ func withSite(m *testing.M) error {
 }
 
 // host serves the site from a sub-path, as a plain static host does, without
-// the files named. Each has its own port, and so its own progress.
-func host(t *testing.T, without ...string) (base string) {
+// the files named. Each has its own port, and so its own progress. It is never
+// closed, for a later test could then get that port, with what was saved for it.
+func host(without ...string) (base string) {
 	const subPath = "/people/some one/course/"
 	mux := http.NewServeMux()
 	mux.Handle("/", http.StripPrefix(subPath[:len(subPath)-1], http.FileServer(http.Dir(built))))
 	for _, name := range without {
 		mux.Handle("/people/{who}/course/"+name, http.NotFoundHandler())
 	}
-	server := httptest.NewServer(mux)
-	t.Cleanup(server.Close)
-	return server.URL + (&url.URL{Path: subPath}).EscapedPath()
+	return httptest.NewServer(mux).URL + (&url.URL{Path: subPath}).EscapedPath()
 }
 
 // pages returns the text of each page but the table, by its path.
@@ -153,7 +152,7 @@ func follow(b *tab.Tab, selector string) {
 }
 
 func TestNextLeadsThroughTheCourseOnAPhone(t *testing.T) {
-	b := tab.Open(t, tab.Phone, host(t), "")
+	b := tab.Open(t, tab.Phone, host(), "")
 	follow(b, ".hero .primary")
 	var titles []string
 	races, levels := 0, 0
@@ -176,7 +175,7 @@ func TestNextLeadsThroughTheCourseOnAPhone(t *testing.T) {
 }
 
 func TestAChaptersRaceStepsThroughTheSource(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t, "engine.js"), "03-token-owner.html")
+	b := tab.Open(t, tab.Projector, host("engine.js"), "03-token-owner.html")
 	tab.Eval[bool](b, `document.querySelector(".live .timelines").focus(), true`)
 	before := b.Text(".live .line:has(.cursor)")
 	b.Press(kb.ArrowRight, kb.ArrowRight, kb.ArrowRight, kb.ArrowRight)
@@ -186,7 +185,7 @@ func TestAChaptersRaceStepsThroughTheSource(t *testing.T) {
 }
 
 func TestTheTextNeedsNoScript(t *testing.T) {
-	base := host(t)
+	base := host()
 	b := tab.Open(t, tab.Projector, base, "")
 	_, err := chromedp.Call(b.Ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
 	require.NoError(t, err)
@@ -196,7 +195,7 @@ func TestTheTextNeedsNoScript(t *testing.T) {
 }
 
 func TestWithoutTheEngine(t *testing.T) {
-	base := host(t, "engine.js")
+	base := host("engine.js")
 	b := tab.Open(t, tab.Projector, base, "levels/wrong-lock.html")
 	b.ExpectsComplaints = true
 	assert.Contains(t, b.Text(".goal"), "delete the other's lock")
@@ -218,7 +217,7 @@ func slide(b *tab.Tab, name string, value int) {
 }
 
 func TestALongerLeaseOnlyMovesTheProblem(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "04-lua-release.html")
+	b := tab.Open(t, tab.Projector, host(), "04-lua-release.html")
 	outcome := func() string { return b.Text(firstSliders + " .outcome") }
 	assert.Contains(t, outcome(), "lost update")
 	slide(b, "lease", 5000)
@@ -230,7 +229,7 @@ func TestALongerLeaseOnlyMovesTheProblem(t *testing.T) {
 }
 
 func TestTheTableOpensWithItsVerdictsHidden(t *testing.T) {
-	b := tab.Open(t, tab.Projector, host(t), "")
+	b := tab.Open(t, tab.Projector, host(), "")
 	follow(b, `.bar a[href*="table"]`)
 	assert.Greater(t, b.Count(".verdict.unknown"), 50)
 	follow(b, `a[href="index.html"]`)
