@@ -29,6 +29,7 @@ type Execution struct {
 	faulted bool
 	slowed  *sim.Request // the command that was made late, if any
 	ticked  bool         // a holder has sent a command while its write was late
+	again   bool         // that holder has since got the lock anew
 	workers [MaxWorkers]worker
 }
 
@@ -99,6 +100,8 @@ func (g *Execution) observe(e history.Event) {
 		// Of the commands from before the last sleep, one of each name will do.
 		w.sent = slices.DeleteFunc(w.sent, func(old served) bool { return old.at < c.at-1 && old.command[0] == c.command[0] })
 		w.sent = append(w.sent, c)
+	case e.Kind == history.Locked:
+		g.again = g.again || g.slowed != nil && g.slowed.Kind == history.Write && g.slowed.Worker == e.Worker
 	case e.Kind == history.LockCalled || e.Kind == history.UnlockCalled:
 		w.sent = nil
 	case e.Kind == history.Crashed || e.Kind == history.Finished:

@@ -93,13 +93,17 @@ func (g *Execution) costly(m Move, earlier []Option) bool {
 //   - its end when the late worker sends another command, when another worker
 //     is inside, and as late as possible;
 //   - a fault only once a watchdog has ticked during slow work, and not at a
-//     repeated poll.
+//     repeated poll;
+//   - a stall of the slow worker in its next hold, so that another has waited for
+//     over a lease and still meets a live lock.
 func (g *Execution) outOfBounds(m Move) bool {
 	switch {
 	case m.Kind == Slow:
 		return g.faulted || g.RepeatsPoll(m.Worker)
 	case m.Kind == Wake && !g.world.State(m.Worker).Stalled:
 		return len(g.Held(m.Worker)) == 0 && !g.othersInside(m.Worker) && g.world.Now() < g.workers[m.Worker].delay.latest
+	case m.Kind == Stall && g.again && m.Worker == g.slowed.Worker && g.world.State(m.Worker).Phase == history.Holding:
+		return false
 	case m.Kind.IsFault() && g.slowed != nil:
 		justSent := slices.ContainsFunc(g.workers[m.Worker].sent, func(c served) bool { return c.at == g.waits })
 		return !g.ticked || g.RepeatsPoll(m.Worker) || len(g.Held(m.Worker)) == 0 && !justSent
