@@ -61,12 +61,15 @@ const (
 	Usual       Form = iota
 	Hung             // PausedHolder: it hung, and was not cut off
 	Early            // LeaseTooShort: the lock lasted less than the lease that was asked for
-	TTLRemoved       // NoExpiry: the key had a TTL, until a command took it away
+	TTLRemoved       // NoExpiry: the key had a TTL, until another worker's command took it away
+	OwnTTL           // NoExpiry: the same, by the holder's own command
 	SlowClock        // ClientClock: the holder's clock is behind, not the contender's ahead
 	ByOrder          // ClientClock: the lock goes to the earliest timestamp, which need not arrive first
 	OwnLock          // RemovedByWaiter: by the holder itself, before Unlock
 	InLock           // SharedToken, UncheckedRenewal, EndlessRenewal: by a worker that waits
 	InRenewal        // SharedToken
+	OwnTry           // UncheckedRenewal: the lock that keeps a waiter out is what a waiter wrote
+	Ignored          // UncheckedRelease, UncheckedRenewal: it had read another's token, and went on
 	NextHold         // a late release or renewal: against its own worker's next hold
 	NoLonger         // FalseGrant: the lock had been granted, but was gone again
 	Minority         // FalseGrant: too few servers had granted it

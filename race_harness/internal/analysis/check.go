@@ -51,8 +51,8 @@ func (a *Analysis) whyRenewed(h *hold, theirs *entry) Reason {
 }
 
 // whyChanged explains how the step, which is h's, came to change another hold's
-// entry: with no check, with a check in an earlier command, or with one that
-// could not tell the two apart.
+// entry: with no check, with a check in an earlier command, with one that could
+// not tell the two apart, or in spite of one that could.
 func (a *Analysis) whyChanged(h *hold, theirs *entry, unchecked, split Cause) Reason {
 	s, ours := &a.step, h.entryIn(theirs.key)
 	sentOurs := ours != nil && ours.isNamedBy(s.Command)
@@ -68,8 +68,8 @@ func (a *Analysis) whyChanged(h *hold, theirs *entry, unchecked, split Cause) Re
 		r.Cause = split
 	case compares && theirs.token != "" && s.Command.Has(theirs.token): // it has lost its own token, as to a shared variable
 		r.Cause = SharedToken
-	case compares && sentOurs: // it had all that it takes to tell the two apart
-		r.Cause = Unknown
+	case compares && sentOurs, checked && h.check.index > theirs.made.index: // it had all that it takes to tell the two apart
+		r.Form = Ignored
 	}
 	return r
 }

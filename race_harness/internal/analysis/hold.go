@@ -74,9 +74,13 @@ func (a *Analysis) hasLock(h *hold) bool {
 	return 2*bits.OnesCount(servers) > bits.OnesCount(a.keys.servers)
 }
 
-// noteRequest remembers the little that is needed of what a Lock sends.
+// noteRequest remembers the little that is needed of what a Lock or an Unlock
+// sends, whether or not it arrives.
 func (a *Analysis) noteRequest(h *hold) {
 	s := &a.step
+	if s.Phase == history.Unlocking && s.Kind == history.Lost && h.left {
+		h.noteRelease(a.now(), Other)
+	}
 	if s.Phase != history.Locking {
 		return
 	}

@@ -118,8 +118,10 @@ func (a *Analysis) whyUnfounded(h *hold) []Reason {
 			grant.Form = Minority
 		case owner != nil && (owner.token != "" && h.asked.Command.Has(owner.token) || h.asked.Calls != nil && owner.isNamedBy(h.asked.Command) && owner.token == ""):
 			grant.Cause, grant.Form, grant.Holder = SharedToken, InLock, owner.hold.worker
-		case h.sentTime && (slices.ContainsFunc(h.asked.Writes, a.keys.isLock) || !a.keys.known() && h.asked.Writes != nil): // Redis took the write, and the lock was over at once
+		case h.sentTime && a.wroteLock(h):
 			grant.Cause, grant.Form, grant.Holder = ClientClock, SlowClock, h.worker
+		case owner == nil && a.wroteLock(h) && len(h.asked.Changes) == 0:
+			grant.Cause, grant.Form, grant.Holder = LeaseTooShort, Early, h.worker
 		}
 		return []Reason{grant}
 	}
@@ -135,6 +137,12 @@ func (a *Analysis) whyUnfounded(h *hold) []Reason {
 		return []Reason{grant.as(NoLonger)}
 	}
 	return nil
+}
+
+// wroteLock reports whether Redis took a write to the lock from h's latest try. If
+// that left no entry, the lock was over at once.
+func (a *Analysis) wroteLock(h *hold) bool {
+	return slices.ContainsFunc(h.asked.Writes, a.keys.isLock) || !a.keys.known() && h.asked.Writes != nil
 }
 
 // losses returns why h was without its lock, as far as was known at an index.
@@ -153,7 +161,7 @@ func (a *Analysis) whyTogether(first, second *hold) []Reason {
 	if first.entered.index > second.entered.index {
 		first, second = second, first
 	}
-	if len(a.keys.names) == 0 && a.workers[first.worker].disturbed == 0 && !first.sentTime { // no Lock has ever left anything in Redis
+	if len(a.keys.names) == 0 && a.workers[first.worker].disturbed == 0 && !first.sentTime && !a.wroteLock(first) { // no Lock has ever left anything in Redis
 		if first.changed {
 			return nil // it locks by taking something away, or in some other way
 		}

@@ -59,6 +59,10 @@ func (a *Analysis) followCommand(lock *key) {
 	}
 	if releaser := a.releaser(); releaser != nil {
 		releaser.noteRelease(a.now(), s.Role)
+		// A key with no token, TTL or given name is only taken for the lock. It may be
+		// a ticket dispenser, and then a write elsewhere is the release.
+		guessed := !a.keys.named && lock.Expires == 0 && (lock.owner() == nil || lock.owner().token == "")
+		releaser.released = releaser.released || guessed && len(s.Changes) > 0
 	}
 }
 

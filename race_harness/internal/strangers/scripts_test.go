@@ -22,11 +22,22 @@ func scripted(t *testing.T, script string) sim.Lock {
 }
 
 func tell(t *testing.T, lock sim.Lock, scenarioName string) (causes []string, words string) {
+	return tellWith(t, race.Standard(), lock, scenarioName)
+}
+
+// tellSmall is for a deadlock, in which many waiters would poll for a long time.
+func tellSmall(t *testing.T, scenarioName, script string) (causes []string, words string) {
+	small := race.Standard()
+	small.Workers, small.Increments = 2, 1
+	return tellWith(t, small, scripted(t, script), scenarioName)
+}
+
+func tellWith(t *testing.T, settings race.Settings, lock sim.Lock, scenarioName string) (causes []string, words string) {
 	against, err := scenario.Find(scenarioName)
 	require.NoError(t, err)
-	o, story, err := race.Standard().Race(lock, against).Tell(t.Context(), sim.Simulated(t))
+	o, story, err := settings.Race(lock, against).Tell(t.Context(), sim.Simulated(t))
 	require.NoError(t, err)
-	return o.Verdict.CauseNames(), story.Totals + " " + story.Conclusion + " " + story.Cure
+	return o.Verdict.CauseNames(), story.Totals + " " + story.Note + " " + story.Conclusion + " " + story.Cure
 }
 
 // bugsWithNoFault searches with workers that come back for the lock.
@@ -83,7 +94,7 @@ func TestARenewalThatRemovesTheTTLIsNotTakenForAWaitersWrite(t *testing.T) {
 	lock := scripted(t, renewing(`redis("EVAL", "return redis.call('GET', KEYS[1]) == ARGV[1] and redis.call('SET', KEYS[1], ARGV[1])", 1, KEY, me.token)`))
 	causes, words := tell(t, lock, "crash")
 	assert.Equal(t, []string{"no-expiry"}, causes)
-	assert.Contains(t, words, "a renewal must set the TTL again. See v5,")
+	assert.Contains(t, words, "must set the TTL again. See v5,")
 }
 
 func TestAWatchdogThatOutlivesUnlockIsShownV5(t *testing.T) {

@@ -67,7 +67,7 @@ func (r *Recorder) Observe(setup history.Setup, e history.Event) {
 		}
 		return
 	}
-	if e.Kind == history.Locked || s.inLock() && (s.Role == analysis.Grant || s.Role == analysis.Try) && setup.Servers == 1 {
+	if e.Kind == history.Locked || s.inLock() && (s.Role == analysis.Grant || r.cameSecond(s)) && setup.Servers == 1 {
 		r.markDecisive(s)
 	}
 	r.recent = append(r.recent, s)
@@ -101,6 +101,12 @@ func (r *Recorder) sibling(s *step) int {
 		}
 	}
 	return -1
+}
+
+// cameSecond reports whether s writes to a lock that another has only just taken.
+// Any other such write is a poll, as INCR is for some locks.
+func (r *Recorder) cameSecond(s *step) bool {
+	return s.Role == analysis.Try && slices.ContainsFunc(r.recent, (*step).changesHands)
 }
 
 // markDecisive marks the commands of the attempt that ends in win, and of those

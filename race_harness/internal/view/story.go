@@ -63,12 +63,14 @@ func lines(rows []*row) int {
 	return n
 }
 
-// firstFailures returns the first row of each kind of failure, harm first. It
-// leaves out an overlap that led to harm.
+// firstFailures returns the first row of each kind of failure and of each bug, harm
+// first. It leaves out an overlap that led to harm.
 func (r *Recorder) firstFailures() (failed []*row) {
+	bugs := r.Analysis.Verdict().Bugs
 	for _, next := range r.rows {
-		kind := next.Failure.Kind
-		if kind != "" && !slices.ContainsFunc(failed, func(f *row) bool { return f.Failure.Kind == kind }) {
+		isNewKind := !slices.ContainsFunc(failed, func(f *row) bool { return f.Failure.Kind == next.Failure.Kind })
+		isNewBug := slices.ContainsFunc(bugs, func(b analysis.Bug) bool { return b.Failure.Event == next.Index })
+		if next.Failure.Kind != "" && (isNewKind || isNewBug) {
 			failed = append(failed, next)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/lockrace/lockrace/race_harness/internal/analysis"
-	"github.com/lockrace/lockrace/race_harness/internal/history"
 	"github.com/lockrace/lockrace/race_harness/internal/view"
 )
 
@@ -41,6 +40,7 @@ const (
 	v5
 	fenced
 	maxHold
+	quorum
 )
 
 var lessons = [...]struct{ lock, chapter string }{
@@ -52,14 +52,18 @@ var lessons = [...]struct{ lock, chapter string }{
 	v5:      {"v5", "docs/05-watchdog.md"},
 	fenced:  {"v5-fenced", "docs/06-fencing.md"},
 	maxHold: {"dlock-max-hold", "docs/05-watchdog.md"},
+	quorum:  {"", "docs/09-failover-redlock.md"},
 }
 
-// advice has the words for each cause, and the lesson that teaches them. The
+// An advice is what to do, and the lesson that teaches it. In the words,
 // {command} is the one to blame.
-var advice = map[analysis.Cause]struct {
+type advice struct {
 	words string
 	lesson
-}{
+}
+
+// byCause has the usual advice for each cause.
+var byCause = map[analysis.Cause]advice{
 	analysis.NoLock:           {"write a key that keeps the others out, before the work", v1},
 	analysis.NoExpiry:         {"{command} must give the key its TTL, in the same command", v2},
 	analysis.FalseGrant:       {"Lock must succeed only if {command} has granted the lock; an error or no answer is no grant", v2},
@@ -69,7 +73,7 @@ var advice = map[analysis.Cause]struct {
 	analysis.SharedToken:      {"make a new random token for each acquisition, so that {command} can tell two holds apart", v3},
 	analysis.UncheckedRelease: {"{command} must remove the lock only if it holds this worker's token", v3},
 	analysis.SplitRelease:     {"move {command} and its check into one atomic script", v4},
-	analysis.ReleaseMisses:    {"{command} must use the very key and token that Lock stored, spelt the same way", v4},
+	analysis.ReleaseMisses:    {"the lock is still there after {command}; Unlock must remove it, so check the key, the token's spelling and the comparison", v4},
 	analysis.UncheckedRenewal: {"{command} must change the lock only if it holds this worker's token, checked in the same script", v5},
 	analysis.SplitRenewal:     {"move {command} and its check into one atomic script", v5},
 	analysis.LeaseTooLong:     {"{command} must give the key the lease as its TTL, and no more", v2},
@@ -85,15 +89,30 @@ var advice = map[analysis.Cause]struct {
 	analysis.EarlyRead:         {"take the lock first, and then read", none},
 }
 
-// otherwise has the words for the forms of a cause that the usual ones do not fit.
-var otherwise = map[analysis.Form]string{
-	analysis.Early:       "{command} must give the key the whole lease: check the unit, seconds or milliseconds",
-	analysis.TTLRemoved:  "{command} takes the key's TTL away; a worker that has not got the lock must not write to it",
-	analysis.OwnLock:     "do without {command}: only Unlock may remove a live lock",
-	analysis.NoLonger:    "after {command}, Lock must fail if the lease has run out in the meantime",
-	analysis.Minority:    "Lock must count its grants against all the servers, not those that answered",
-	analysis.NothingSent: "Unlock must send a command that removes the lock",
-	analysis.AfterUnlock: "Unlock must stop {command}, even when its release fails",
+// byForm has the advice for the forms of a cause that the usual one does not fit.
+var byForm = map[analysis.Form]advice{
+	analysis.Early:       {"{command} must give the key the whole lease: check the unit, seconds or milliseconds", v5},
+	analysis.TTLRemoved:  {"{command} takes the key's TTL away; a worker that has not got the lock must not write to it", v2},
+	analysis.OwnTTL:      {"{command} takes the key's TTL away; a holder that writes to its lock must set the TTL again", v5},
+	analysis.OwnLock:     {"do without {command}: only Unlock may remove a live lock", v2},
+	analysis.OwnTry:      {leaveItAlone, v2},
+	analysis.NoLonger:    {"after {command}, Lock must fail if the lease has run out in the meantime", quorum},
+	analysis.Minority:    {"Lock must count its grants against all the servers, not those that answered", quorum},
+	analysis.NothingSent: {"Unlock must send a command that removes the lock", v4},
+	analysis.AfterUnlock: {"Unlock must stop {command}, even when its release fails", v5},
+}
+
+const leaveItAlone = "{command} must change the lock only when it gets it; a try that is refused must leave it as it is"
+
+func adviceFor(r analysis.Reason) (advice, bool) {
+	if r.Cause == analysis.UncheckedRenewal && r.Form == analysis.InLock {
+		return advice{leaveItAlone, v2}, true
+	}
+	if special, ok := byForm[r.Form]; ok {
+		return special, true
+	}
+	usual, ok := byCause[r.Cause]
+	return usual, ok
 }
 
 // firstWithout returns the first lesson that is free of a kind of failure in a
@@ -139,12 +158,11 @@ type Case struct {
 // cause is unknown, or the lock already does all that can be done.
 func (c Case) Cure(f analysis.Failure) (Cure, bool) {
 	r := chief(f.Reasons)
-	usual, ok := advice[r.Cause]
+	usual, ok := adviceFor(r)
 	if !ok || usual.lesson == fenced && c.Verdict.Fenced {
 		return Cure{}, false
 	}
-	words := cmp.Or(otherwise[r.Form], usual.words)
-	teaches := usual.lesson
+	words, teaches := usual.words, usual.lesson
 	if teaches != none {
 		teaches = max(teaches, firstWithout(f.Kind, c.Scenario))
 	}
@@ -159,12 +177,6 @@ func (c Case) Cure(f analysis.Failure) (Cure, bool) {
 		if own.lock == lessons[v1].lock {
 			cure.Chapter = lessons[v1].chapter
 		}
-	case r.Form == analysis.TTLRemoved && r.Event.Phase == history.Holding:
-		words, cure = "{command} takes the key's TTL away; a renewal must set the TTL again", Cure{Lock: lessons[v5].lock, Chapter: lessons[v5].chapter}
-	case r.Form == analysis.AfterUnlock: // v5's Unlock does that
-		cure.Lock = lessons[v5].lock
-	case r.Form == analysis.Minority || r.Form == analysis.NoLonger:
-		cure.Lock, cure.Chapter = "", "docs/09-failover-redlock.md"
 	case r.Cause == analysis.LeaseTooShort && r.Form == analysis.Usual && c.Verdict.Renewed:
 		words, cure.Lock = "the renewals came too late or stopped too soon: renew every third of the lease, until Unlock", ""
 	case teaches == v2 && r.Cause != analysis.ClientClock && c.Verdict.AtomicTTL, // it has what v2 would show
@@ -196,7 +208,7 @@ func Command(r analysis.Reason) string {
 // bug that is not in a release or a renewal.
 func chief(reasons []analysis.Reason) analysis.Reason {
 	for _, r := range reasons {
-		if r.IsBug() && r.Cause != analysis.Unknown && (advice[r.Cause].lesson <= v2 || r.Form == analysis.InLock) {
+		if r.IsBug() && r.Cause != analysis.Unknown && (byCause[r.Cause].lesson <= v2 || r.Form == analysis.InLock) {
 			return r
 		}
 	}
