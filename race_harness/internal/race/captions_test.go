@@ -226,7 +226,8 @@ func of(kinds ...history.Kind) func(statement) bool {
 var rules = []rule{
 	says(`<w> takes <lock>, <life>`, func(c statement) bool { return !c.was.Exists() && c.mine(c.now) }),
 	says(`<w> takes over <lock>, which was <was>`, func(c statement) bool { return c.wrote() && c.mine(c.now) }),
-	says(`It is (?:now |still )?<is>(?:, <life>)?`, of(history.Served)),
+	says(`It is (?:now )?<is>(?:, <life>)?`, of(history.Served)),
+	says(`It counts as <is> for now: <w>'s Lock has not returned`, func(c statement) bool { return c.states[c.Worker].Phase == history.Locking }),
 	says(`<w> releases <lock>, and hands it over: it is now <is>`, func(c statement) bool { return c.mine(c.was) && !c.mine(c.now) }),
 	says(`<w>'s command gives <lock> to another worker: it is now <is>`, func(c statement) bool { return c.wrote() && !c.mine(c.now) }),
 	says(`<w> wants <lock>, but it is <is>`, func(c statement) bool {

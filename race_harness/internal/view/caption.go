@@ -207,7 +207,7 @@ func (s *step) served(setup history.Setup) string {
 	case role == analysis.Refusal:
 		return "{w} wants {lock}, but it is {is}."
 	case role == analysis.Try:
-		return "{w} writes to {lock}, and leaves it {life}. It is still {is}."
+		return "{w} writes to {lock}, and leaves it {life}. It counts as {is} for now: {w}'s Lock has not returned."
 	case role == analysis.Update:
 		return "{w} writes to {lock}, which is its own, and leaves it {life}."
 	case role == analysis.Renewal && mine:
