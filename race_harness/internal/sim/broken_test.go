@@ -80,15 +80,19 @@ func TestRefusalBeforeAnyCommandIsASettingError(t *testing.T) {
 	assert.EqualError(t, err, "bad lease")
 }
 
-// Only the real clock can catch these two, so they take a moment of it.
+// Only the real clock can catch these two, so they take a moment of it. They go
+// on once the tests are over, and -race fails if their races then touch t.
 func TestLockThatNeverYieldsIsExplained(t *testing.T) {
+	t.Parallel() // so that it is the last to end
 	var (
 		over    atomic.Bool
 		outside sync.Mutex
 	)
 	outside.Lock()
-	defer outside.Unlock()
-	defer over.Store(true)
+	defer time.AfterFunc(100*time.Millisecond, func() {
+		over.Store(true)
+		outside.Unlock()
+	})
 	for _, lock := range []call{
 		func(context.Context, sim.Env) error {
 			for !over.Load() {

@@ -54,11 +54,16 @@ func simulate(ctx context.Context, t *testing.T, cfg Config, drive func(*World))
 		return err
 	}
 	var world atomic.Pointer[World]
-	result := make(chan error, 1)
+	ending, result := make(chan struct{}), make(chan error, 1)
 	go func() {
 		err := errors.New("the race detector stopped the simulation")
 		defer func() { result <- cmp.Or(leak(recover(), err), err) }()
-		synctest.Test(t, func(*testing.T) { err = inBubble(ctx, cfg, drive, &world) })
+		synctest.Test(t, func(*testing.T) {
+			err = inBubble(ctx, cfg, drive, &world)
+			// A bubble reports to t as it ends. One that was given up on
+			// blocks here for good, since t may be over by now.
+			ending <- struct{}{}
+		})
 	}()
 
 	// Simulated time stands still while lock code runs, so code that never
@@ -70,6 +75,8 @@ func simulate(ctx context.Context, t *testing.T, cfg Config, drive func(*World))
 	defer ticker.Stop()
 	for last, still := uint64(0), 0; still < ticks; {
 		select {
+		case <-ending:
+			return <-result
 		case err := <-result:
 			return err
 		case <-ticker.C:
